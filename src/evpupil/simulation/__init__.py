@@ -1,0 +1,1 @@
+"""A simulated near-eye event camera, and writers of the public datasets' layouts."""

@@ -1,0 +1,179 @@
+"""Who is simulated, and through which camera: everything that stays fixed in a recording."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Anatomy:
+    """Sizes in millimetres, and brightness in grey levels of an 8-bit frame."""
+
+    pupil_radius_mm: float
+    iris_radius_mm: float
+    limbus_mm: float
+    half_width_mm: float
+    upper_lid_mm: float
+    lower_lid_mm: float
+    lid_bend_mm: float
+    lid_skew: float
+    lid_shift_mm: float
+    lash_mm: float
+    lash_lift: float
+    lash_root_mm: float
+    lash_darkness: float
+    pupil_grey: float
+    iris_grey: float
+    sclera_grey: float
+    skin_grey: float
+    texture: float
+
+
+@dataclass(frozen=True)
+class Habits:
+    """How the eye moves. `kappa_deg` is the yaw and pitch from the visual to the optical axis."""
+
+    kappa_deg: tuple[float, float]
+    reaction_ms: float
+    saccade_slowness: float
+    blinks_per_s: float
+    blink_shift_deg: float
+    lid_tremor_mm: float
+    slip_mm: float
+    pupil_unrest: float
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Where the camera looks from. `centre_px` is the pupil's place when looking straight ahead."""
+
+    width: int
+    height: int
+    px_per_mm: float
+    centre_px: tuple[float, float]
+    yaw_deg: float
+    pitch_deg: float
+    roll_deg: float
+    blur_px: float
+    glints: int
+    glint_mm: float
+    glint_flicker: float
+    glasses: bool
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """The event pixels. Thresholds are steps of log brightness, and rates are per sensor."""
+
+    on_threshold: float
+    off_threshold: float
+    mismatch: float
+    dark_grey: float
+    lag_ms: float
+    noise_per_s: float
+    noise_on_share: float
+    hot_pixels: int
+    hot_per_s: float
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One eye in front of one camera. `seed` also fixes its textures."""
+
+    seed: int
+    anatomy: Anatomy
+    habits: Habits
+    camera: Camera
+    sensor: Sensor
+
+    @classmethod
+    def draw(
+        cls, seed: int, side: str = "left", wide: bool = False, size: tuple[int, int] = (346, 260)
+    ) -> Subject:
+        """A random user of EV-Eye's headset, or with `wide`, of any near-eye rig.
+
+        Args:
+            seed: The same seed gives the same person.
+            side: Which eye; the right one's geometry mirrors the left's.
+            wide: Also draw faint pupils, small or large eyes, slow, noisy or insensitive
+                sensors, and restless headsets.
+            size: The sensor's width and height. The eye fills the same share of any size.
+        """
+        rng = np.random.default_rng(seed)
+        mirror = {"left": 1, "right": -1}[side]
+        zoom = math.sqrt(size[0] * size[1] / (346 * 260))
+
+        def pick(usual: tuple[float, float], widest: tuple[float, float] | None = None) -> float:
+            """Half of a wide subject's values come from the wide range, so extremes mix."""
+            low, high = widest if wide and widest and rng.random() < 0.5 else usual
+            if low > 0:
+                return math.exp(rng.uniform(math.log(low), math.log(high)))
+            return rng.uniform(low, high)
+
+        # Under infrared the pupil is far darker than the iris; in visible light it barely is.
+        visible_light = wide and rng.random() < 0.35
+        pupil_grey = pick((4, 9))
+        iris_grey = pupil_grey * pick((1.05, 3.5)) if visible_light else pick((28, 55), (16, 80))
+        threshold = pick((0.15, 0.25), (0.14, 0.55))
+        anatomy = Anatomy(
+            pupil_radius_mm=pick((1.8, 3.1), (1.3, 3.8)),
+            iris_radius_mm=pick((5.5, 6.2)),
+            limbus_mm=pick((0.6, 1.3), (0.25, 2)),
+            half_width_mm=pick((13, 16), (12, 19)),
+            upper_lid_mm=pick((3.8, 6), (2.2, 7)),
+            lower_lid_mm=pick((4.5, 6), (3, 7.5)),
+            lid_bend_mm=pick((0, 4), (-2, 9)),
+            lid_skew=mirror * pick((-0.3, 0.1), (-0.5, 0.5)),
+            lid_shift_mm=mirror * pick((-1, 3), (-5, 5)),
+            lash_mm=pick((3.5, 6.5), (2, 9)),
+            lash_lift=pick((0.4, 1), (-0.4, 1)),
+            lash_root_mm=pick((0.5, 1.8), (0.2, 3)),
+            lash_darkness=pick((0.45, 0.85), (0.2, 0.98)),
+            pupil_grey=pupil_grey,
+            iris_grey=iris_grey,
+            sclera_grey=max(pick((55, 90), (35, 150)), 1.1 * iris_grey),
+            skin_grey=pick((70, 120), (30, 170)),
+            texture=pick((0.7, 1.3), (0.3, 2.2)),
+        )
+        habits = Habits(
+            kappa_deg=(mirror * pick((2, 6)), pick((-2, 2))),
+            reaction_ms=pick((170, 240)),
+            saccade_slowness=pick((0.9, 1.15), (0.75, 1.6)),
+            blinks_per_s=pick((0.15, 0.35), (0.2, 0.9)),
+            blink_shift_deg=pick((1, 3), (1, 8)),
+            lid_tremor_mm=pick((0.04, 0.1), (0.01, 0.3)),
+            slip_mm=pick((0.02, 0.04), (0.005, 0.4)),
+            pupil_unrest=pick((0.04, 0.08), (0.02, 0.16)),
+        )
+        camera = Camera(
+            width=size[0],
+            height=size[1],
+            px_per_mm=zoom * pick((6.2, 7.6), (4.8, 13)),
+            centre_px=(
+                size[0] * (0.5 + mirror * pick((-0.1, 0.1), (-0.22, 0.22))),
+                size[1] * pick((0.38, 0.56), (0.25, 0.72)),
+            ),
+            yaw_deg=mirror * pick((0, 25), (-35, 35)),
+            pitch_deg=pick((-40, -24), (-45, 10)),
+            roll_deg=mirror * pick((-8, 8), (-25, 25)),
+            blur_px=zoom * pick((0.45, 0.8), (0.4, 2.2)),
+            glints=int(pick((4, 8), (0, 4))),
+            glint_mm=pick((0.07, 0.12), (0.06, 0.6)),
+            glint_flicker=pick((0.03, 0.15), (0.01, 0.4)),
+            glasses=not wide or rng.random() < 0.3,
+        )
+        sensor = Sensor(
+            on_threshold=threshold,
+            off_threshold=threshold * pick((0.85, 1.2), (0.6, 1.7)),
+            mismatch=pick((0.12, 0.2), (0.08, 0.45)),
+            dark_grey=pick((2, 5), (1, 12)),
+            lag_ms=pick((1, 3), (0.3, 30)),
+            noise_per_s=pick((800, 2_500), (200, 30_000)),
+            noise_on_share=pick((0.55, 0.8), (0.2, 0.95)),
+            hot_pixels=int(pick((2, 6), (0, 80))),
+            hot_per_s=pick((9_000, 19_000), (100, 30_000)),
+        )
+        return cls(seed, anatomy, habits, camera, sensor)
