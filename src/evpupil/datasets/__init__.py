@@ -1,0 +1,1 @@
+"""The public datasets: finding their recordings, and extracting them into one common form."""

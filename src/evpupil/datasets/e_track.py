@@ -1,0 +1,120 @@
+"""E-Track: slices of 2,000 events from the Angelopoulos dataset, with the pupil's edge marked.
+
+The files are gzipped TFRecords. They are read here directly, because the packages that read
+them import TensorFlow or PyTorch, and the two fields needed take only a few lines.
+"""
+
+from __future__ import annotations
+
+import gzip
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evpupil.ellipse import Ellipse
+from evpupil.errors import InputError
+from evpupil.events import Events
+
+WIDTH, HEIGHT = 346, 260
+_MAX_RECORD_BYTES = 2**20
+
+# An ellipse through the marked pixels counts as a reference when they are this many, reach this
+# far around it and lie this close to it. That holds for 98.8% of the published slices.
+_MIN_EDGE_PIXELS = 30
+_SECTORS, _MIN_SECTORS = 12, 8
+_MAX_MEAN_DISTANCE_PX = 2.5
+
+
+class Slice(NamedTuple):
+    """One slice, the `position`-th of its file.
+
+    Its events have no times, so `t_us` only numbers them. `ellipse` is None where the marked
+    pixels give no usable reference.
+    """
+
+    user: int
+    position: int
+    events: Events
+    ellipse: Ellipse | None
+
+
+def read_slices(path: Path, seed: int) -> Iterator[Slice]:
+    """The slices of one `.tfrec` file, each in an order drawn independently of its labels."""
+    named = re.search(r"user-(\d+)_", path.name, re.IGNORECASE)
+    if not named:
+        raise InputError(f"{path}: expected a name such as file_user-10_00-500.tfrec")
+    rng = np.random.default_rng([seed, zlib.crc32(path.name.encode())])
+    try:
+        for position, record in enumerate(_records(path)):
+            features = _features(record)
+            image = features["image"].reshape(WIDTH, HEIGHT, 3)
+            x, y = np.divmod(np.flatnonzero(features["label"].view(bool)), HEIGHT)
+            yield Slice(int(named[1]), position, _expand(image, rng), edge_ellipse(x, y))
+    except (EOFError, gzip.BadGzipFile, zlib.error, LookupError, ValueError) as error:
+        raise InputError(
+            f"{path} is not a whole E-Track file ({error}). Download it again, or remove it."
+        ) from error
+
+
+def edge_ellipse(x: NDArray, y: NDArray) -> Ellipse | None:
+    """The ellipse through pixels marked as the pupil's edge, if they pin one down."""
+    ellipse = Ellipse.fit(x, y) if len(x) >= _MIN_EDGE_PIXELS else None
+    if ellipse is None:
+        return None
+    dx, dy = x - ellipse.x_px, y - ellipse.y_px
+    sectors = np.floor(np.arctan2(dy, dx) / (2 * np.pi) * _SECTORS) % _SECTORS
+    radius_px = (ellipse.major_px + ellipse.minor_px) / 4
+    distance_px = np.abs(ellipse.normalised_radius(x, y) - 1).mean() * radius_px
+    usable = len(np.unique(sectors)) >= _MIN_SECTORS and distance_px <= _MAX_MEAN_DISTANCE_PX
+    return ellipse if usable else None
+
+
+def _expand(image: NDArray[np.uint8], rng: np.random.Generator) -> Events:
+    """Events from an image indexed [x, y, channel], whose channels are OFF, ON and both."""
+    cells = np.flatnonzero(image != 0)
+    cells = cells[cells % 3 < 2]
+    # A cell holds 10 x count modulo 256, so it wraps at 26 events. 77 is the inverse of 5
+    # modulo 128, which recovers every count below 128.
+    counts = image.reshape(-1)[cells].astype(np.int64) // 2 * 77 % 128
+    x, y, polarity = np.unravel_index(rng.permutation(np.repeat(cells, counts)), image.shape)
+    return Events(np.arange(len(x)), x, y, polarity, WIDTH, HEIGHT)
+
+
+def _records(path: Path) -> Iterator[memoryview]:
+    """Each record is its length (8 bytes), a checksum (4), the data and another checksum (4).
+
+    The checksums are skipped, as gzip verifies the whole file.
+    """
+    with gzip.open(path) as file:
+        while header := file.read(12):
+            length = int.from_bytes(header[:8], "little")
+            if length > _MAX_RECORD_BYTES or len(data := file.read(length + 4)) < length + 4:
+                raise ValueError("a record is cut off")
+            yield memoryview(data)[:length]
+
+
+def _features(example: memoryview) -> dict[str, NDArray[np.uint8]]:
+    """The byte-valued features of a `tf.train.Example`."""
+    features = {}
+    for _, entry in _fields(dict(_fields(example))[1]):
+        pair = dict(_fields(entry))
+        if (byte_list := dict(_fields(pair[2])).get(1)) is not None:
+            features[str(pair[1], "utf-8")] = np.frombuffer(dict(_fields(byte_list))[1], np.uint8)
+    return features
+
+
+def _fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
+    """The fields of a protocol buffer message in which all are length-delimited."""
+    at = 0
+    while at < len(message):
+        number, length, shift = message[at] >> 3, 0, 0
+        while message[at := at + 1] & 0x80:
+            length, shift = length | (message[at] & 0x7F) << shift, shift + 7
+        length |= message[at] << shift
+        yield number, message[at + 1 : at + 1 + length]
+        at += 1 + length
