@@ -1,0 +1,96 @@
+"""What every format's reader takes and gives.
+
+A reader is a function `open_FORMAT(path, options, faults) -> Source`. It only decodes: repairs
+and checks are the same for all formats, and are applied by `EventStream`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from numpy.typing import NDArray
+
+from evpupil.errors import InputError
+
+BLOCK_EVENTS = 2**17
+"""Events decoded at a time: enough to hide Python's overhead, few enough to stay in cache."""
+
+DAVIS346 = (346, 260)
+
+Block = Sequence[NDArray]
+"""Times in microseconds, x, y and polarity, as the file has them."""
+
+T = TypeVar("T")
+
+
+class Options(NamedTuple):
+    """What the user has said about a recording. See `stream_events`."""
+
+    size: tuple[int, int] | None = None
+    camera: str | None = None
+    columns: Sequence[str] | None = None
+    time_unit: str | None = None
+
+
+class Source(NamedTuple):
+    """An opened recording. `size` is None if neither it nor its dataset's format gives one."""
+
+    format: str
+    size: tuple[int, int] | None
+    blocks: Iterator[Block]
+
+
+@dataclass
+class Faults:
+    """What was wrong with a recording. Complete once its last packet has been read."""
+
+    out_of_range: int = 0
+    late: int = 0
+    clock_wraps: int = 0
+    clock_outliers: int = 0
+    unreadable_rows: int = 0
+    cut_off: bool = False
+
+    def describe(self) -> list[str]:
+        """One phrase for each kind of fault found, with what was done about it."""
+        counts = {
+            "events outside the sensor, dropped": self.out_of_range,
+            "events out of order, given the latest time so far": self.late,
+            "wraps of the 32-bit clock, unwrapped": self.clock_wraps,
+            "lone events with a wild time, corrected": self.clock_outliers,
+            "unreadable rows, skipped": self.unreadable_rows,
+        }
+        found = [f"{phrase}: {count:,}" for phrase, count in counts.items() if count]
+        return found + ["cut off; every whole event before the cut was read"] * self.cut_off
+
+
+def too_many(bad: int, total: int) -> bool:
+    """Whether faults are so common that the file is being misread, rather than blemished."""
+    return bad > max(50, total / 100)
+
+
+def choose_camera(cameras: Mapping[str, T], wanted: str | None) -> T:
+    """The camera whose name is, or alone contains, `wanted`. One camera needs no choosing."""
+    if not cameras:
+        raise InputError("holds no stream of events")
+    if wanted in cameras:
+        return cameras[wanted]
+    matches = [name for name in cameras if (wanted or "").lower() in name.lower()]
+    if len(matches) != 1:
+        raise InputError(f"holds events from {', '.join(cameras)}; choose one with --camera")
+    return cameras[matches[0]]
+
+
+@contextmanager
+def naming(name: object) -> Iterator[None]:
+    """Turn whatever a decoder raises into an `InputError` that starts with the file's name."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except (OSError, ValueError, RuntimeError, EOFError) as error:
+        reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
+        raise InputError(f"{name}: cannot be read ({reason})") from error

@@ -1,0 +1,175 @@
+"""Events as text: EV-Eye's events.txt, and csv in the many ways that people save it.
+
+Arrow parses each chunk. One that it cannot take is tidied and tried again, and only then read
+line by line, so a blemish costs time in proportion to its own chunk.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from evpupil.errors import InputError
+from evpupil.events import Events
+from evpupil.files import atomic_path
+from evpupil.io import arrow
+from evpupil.io.columns import EVENT_NAMES, Layout, find_columns, names_events
+from evpupil.io.lines import COMMENT_MARKS, SPACES, is_remark, separator_of, split, to_number
+from evpupil.io.source import DAVIS346, Block, Faults, Options, Source, too_many
+
+CHUNK_BYTES = 2**22
+_MAX_PREAMBLE_LINES = 1000
+
+
+def open_text(path: Path, options: Options, faults: Faults) -> Source:
+    """Any separator, an optional header, and any title or comment lines."""
+    chunks = _chunks(path)
+    lines = next(chunks, b"").splitlines(keepends=True)
+    head = [line.decode("utf-8-sig", "replace") for line in lines[:_MAX_PREAMBLE_LINES]]
+    start, names = _find_start(head)
+    separator = separator_of(head[start])
+    count = len(_filled(split(head[start], separator)))
+    layout = Layout(names, len(names) if names else count, options)
+    body = b"".join(lines[start:]).removeprefix(b"\xef\xbb\xbf")
+    parser = _Parser(separator, layout.positions, len(names) if names else count, faults)
+    blocks = layout.decode(parser.parse(chain([body], chunks), start + 1))
+    first = list(islice(blocks, 1))
+    if first and _is_ev_eye(path, first[0]):
+        return Source("EV-Eye text", options.size or DAVIS346, chain(first, blocks))
+    return Source("text", None, chain(first, blocks))
+
+
+def write_events_txt(path: str | os.PathLike[str], events: Events) -> None:
+    """Write EV-Eye's format: `t x y p`, with no header."""
+    table = arrow.to_table(dict(zip("txyp", events.columns, strict=True)))
+    with atomic_path(path) as partial:
+        options = pyarrow.csv.WriteOptions(include_header=False, delimiter=" ")
+        pyarrow.csv.write_csv(table, partial, options)
+
+
+def _is_ev_eye(path: Path, block: Block) -> bool:
+    """Other datasets use the name too, but with narrower sensors and clocks that start at 0."""
+    return path.name.lower() == "events.txt" and (block[0][0] > 10**15 or block[1].max() >= 320)
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    """Runs of whole lines. A last line without an ending comes alone: it may have been cut."""
+    rest = b""
+    with path.open("rb") as file:
+        while data := file.read(CHUNK_BYTES):
+            end = data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1
+            if end:
+                yield rest + memoryview(data)[:end]
+                rest = data[end:]
+            elif len(rest := rest + data) > CHUNK_BYTES:
+                raise InputError("is not a table of events: it has a line of several megabytes")
+    if rest:
+        yield rest
+
+
+def _find_start(lines: list[str]) -> tuple[int, list[str] | None]:
+    """The index of the first row of events, and the header above it if there is one."""
+    header: list[str] | None = None
+    for index, line in enumerate(lines):
+        fields = _filled(split(line.lstrip(COMMENT_MARKS + " "), separator_of(line)))
+        if not is_remark(line) and sum(map(_is_number, fields)) >= 4:
+            if header and (names_events(header) or len(header) == len(fields)):
+                return index, header
+            if all(map(_is_number, fields)):
+                return index, None
+        elif len(fields) >= 4 and not (header and names_events(header)):
+            known = sum(position is not None for position in find_columns(fields, EVENT_NAMES))
+            header = fields if known >= 2 else header
+    for number, line in enumerate(lines, 1):
+        if not is_remark(line) and not names_events(split(line, separator_of(line))):
+            raise InputError(_not_an_event(number, line))
+    raise InputError("holds no events")
+
+
+def _filled(fields: list[str]) -> list[str]:
+    """Without the empty columns that spreadsheets add on the right."""
+    return fields[: max((i + 1 for i, field in enumerate(fields) if field), default=0)]
+
+
+def _is_number(field: str) -> bool:
+    try:
+        return math.isfinite(to_number(field))
+    except (ValueError, OverflowError):
+        return False
+
+
+def _not_an_event(number: int, line: str) -> str:
+    return f"line {number} is not UTF-8 text with a time, x, y and polarity: {line.strip()[:60]!r}"
+
+
+class _Parser:
+    def __init__(self, separator: str, positions: list[int], count: int, faults: Faults) -> None:
+        self._separator, self._positions, self._count = separator, positions, count
+        self._faults = faults
+        self._untidy = False
+        self._first_fault = ""
+
+    def parse(self, chunks: Iterator[bytes], line_number: int) -> Iterator[Block]:
+        """The chosen columns of each chunk, the first of which starts at `line_number`."""
+        for chunk in chunks:
+            block = None if self._untidy else self._with_arrow(chunk)
+            if block is None:
+                self._untidy = True
+                block = self._with_arrow(self._tidy(chunk)) or self._by_line(chunk, line_number)
+            line_number += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == chunk[-1]))
+            if too_many(self._faults.unreadable_rows, line_number):
+                raise InputError(f"too many rows are unreadable; {self._first_fault}")
+            yield block
+
+    def _with_arrow(self, chunk: bytes) -> Block | None:
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(chunk),
+                pyarrow.csv.ReadOptions(
+                    autogenerate_column_names=True, use_threads=False, block_size=len(chunk) + 1
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self._separator),
+            )
+        except pa.ArrowInvalid:
+            return None
+        filled = [i for i, column in enumerate(table.columns) if column.null_count < len(column)]
+        if not filled or filled[-1] != self._count - 1:
+            return None
+        columns = [table.column(position) for position in self._positions]
+        return [arrow.to_numpy(c) for c in columns] if all(map(arrow.is_numeric, columns)) else None
+
+    def _tidy(self, chunk: bytes) -> bytes:
+        """Without comments, decimal commas or padding."""
+        if any(mark.encode() in chunk for mark in COMMENT_MARKS):
+            chunk = re.sub(rb"[#%][^\r\n]*", b"", chunk)
+        if self._separator != ",":
+            chunk = chunk.replace(b",", b".")
+        if self._separator != SPACES:
+            return chunk.replace(b" ", b"")
+        codes = np.frombuffer(b"\n" + chunk.replace(b"\t", b" "), np.uint8)
+        padding = (codes[1:] == ord(" ")) & (codes[:-1] <= ord(" "))
+        return codes[1:][~padding].tobytes()
+
+    def _by_line(self, chunk: bytes, line_number: int) -> Block:
+        rows = []
+        for number, raw in enumerate(chunk.splitlines(keepends=True), line_number):
+            line = raw.decode("utf-8-sig", "replace")
+            if is_remark(line):
+                continue
+            fields = _filled(split(line.partition("#")[0], self._separator))
+            if len(fields) == self._count and all(_is_number(fields[i]) for i in self._positions):
+                rows.append([to_number(fields[i]) for i in self._positions])
+            elif not line.endswith(("\n", "\r")):
+                self._faults.cut_off = True
+            else:
+                self._faults.unreadable_rows += 1
+                self._first_fault = self._first_fault or _not_an_event(number, line)
+        return [np.array([row[i] for row in rows]) for i in range(4)]
