@@ -1,0 +1,46 @@
+"""The verdict on all extracted recordings: a few unreadable ones are tolerated, many are not."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from evpupil.datasets.recording import Recording
+from evpupil.datasets.settings import Checks
+from evpupil.errors import InputError
+from evpupil.files import atomic_path
+
+log = logging.getLogger(__name__)
+_SHOWN = 10
+
+
+def check_recordings(folders: Sequence[Path], table: Path, settings: Checks) -> None:
+    """Write one row of counts per recording, and name those with an unreadable part.
+
+    Raises:
+        InputError: Too many recordings of one dataset have such a part.
+    """
+    recordings = [Recording(folder) for folder in folders]
+    for dataset in sorted({recording.dataset for recording in recordings}):
+        members = [recording for recording in recordings if recording.dataset == dataset]
+        faults = [f"{r.name}: {'; '.join(r.errors.values())}" for r in members if r.errors]
+        tolerated = max(settings.max_unreadable_share * len(members), min(1, len(members) - 1))
+        if len(faults) > tolerated:
+            raise InputError(
+                f"{dataset}: {len(faults)} of {len(members)} recordings cannot be read in full. "
+                "Unpack or download them again, remove them, or raise "
+                "checks.max_unreadable_share.\n  " + "\n  ".join(faults[:_SHOWN])
+            )
+        for fault in faults:
+            log.warning("Going on without the unreadable part of %s %s", dataset, fault)
+    rows = [
+        {"dataset": r.dataset, "recording": r.name, "user": r.user, "simulated": r.simulated}
+        | {"skipped": " ".join(r.skipped), "unreadable": " ".join(r.errors)}
+        | r.checks
+        for r in recordings
+    ]
+    with atomic_path(table) as path:
+        pd.DataFrame(rows, dtype=object).to_csv(path, index=False)
