@@ -1,0 +1,1 @@
+"""Networks, losses, the training loop and export. The only package that imports PyTorch."""

@@ -1,0 +1,1 @@
+"""From recordings to training samples: chosen frames, annotations, donuts and shards."""

@@ -1,0 +1,1 @@
+"""The thesis's method (Liu 2025): a segmentation detector and a template updater."""
