@@ -22,7 +22,8 @@ _LARGEST_SENSOR = (1280, 960)
 
 def open_aerdat(path: Path, options: Options, faults: Faults) -> Source:
     """The dataset's cameras are DAVIS346s."""
-    return Source("Angelopoulos .aerdat", options.size or DAVIS346, _blocks(path, faults))
+    count = path.stat().st_size // RECORD.itemsize
+    return Source("Angelopoulos .aerdat", options.size or DAVIS346, _blocks(path, faults), count)
 
 
 def write_aerdat(path: str | os.PathLike[str], events: Events) -> None:

@@ -29,9 +29,10 @@ def open_hdf5(path: Path, options: Options, faults: Faults) -> Source:
     layout = Layout(names, len(names) if names else node.shape[1], options)
     blocks = layout.decode(_blocks(node, [names[i] if names else i for i in layout.positions]))
     size = _stated_size(node)
+    count = len(node) if isinstance(node, h5py.Dataset) else None
     if size is None and node.name == "/events" and getattr(node, "dtype", None) == THREE_ET_RECORD:
-        return Source("3ET+ HDF5", options.size or THREE_ET_SIZE, blocks)
-    return Source("HDF5", size, blocks)
+        return Source("3ET+ HDF5", options.size or THREE_ET_SIZE, blocks, count)
+    return Source("HDF5", size, blocks, count)
 
 
 def _column_names(node: h5py.HLObject) -> list[str] | None:

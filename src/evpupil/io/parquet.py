@@ -36,7 +36,7 @@ def open_parquet(path: Path, options: Options, faults: Faults) -> Source:
     chosen = [names[position] for position in layout.positions]
     batches = file.iter_batches(BLOCK_EVENTS, columns=chosen, use_threads=False)
     blocks = ([arrow.to_numpy(batch[name]) for name in chosen] for batch in batches)
-    return Source("Parquet", _stated_size(file), layout.decode(blocks))
+    return Source("Parquet", _stated_size(file), layout.decode(blocks), file.metadata.num_rows)
 
 
 def write_events(path: str | os.PathLike[str], packets: Iterable[Events]) -> int:
@@ -82,6 +82,9 @@ class EventFile:
 
     def __len__(self) -> int:
         return self._file.metadata.num_rows
+
+    def __iter__(self) -> Iterator[Events]:
+        return map(self._read_group, range(self._file.num_row_groups))
 
     @property
     def first_t_us(self) -> int:

@@ -6,7 +6,7 @@ and checks are the same for all formats, and are applied by `EventStream`.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
@@ -36,11 +36,19 @@ class Options(NamedTuple):
 
 
 class Source(NamedTuple):
-    """An opened recording. `size` is None if neither it nor its dataset's format gives one."""
+    """An opened recording.
+
+    Attributes:
+        size: None if neither the recording nor its dataset's format gives one.
+        expected: Roughly how many events there are, where that is known without reading them.
+        stop: Ends a live source.
+    """
 
     format: str
     size: tuple[int, int] | None
     blocks: Iterator[Block]
+    expected: int | None = None
+    stop: Callable[[], None] = lambda: None
 
 
 @dataclass

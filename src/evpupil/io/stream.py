@@ -40,6 +40,8 @@ class EventStream(Iterator[Events]):
         width, height: The sensor's size.
         format: The format's name, for people.
         faults: What has been repaired so far.
+        expected: Roughly how many events there are, or None.
+        stop: A function that ends a live stream, after the events that have already arrived.
     """
 
     def __init__(self, name: str, source: Source, faults: Faults) -> None:
@@ -48,6 +50,7 @@ class EventStream(Iterator[Events]):
         check_sensor(*source.size)
         self.name, self.format, self.faults = name, source.format, faults
         self.width, self.height = source.size
+        self.expected, self.stop = source.expected, source.stop
         self._packets = self._checked(repair(source.blocks, source.size, faults))
 
     def __next__(self) -> Events:

@@ -42,9 +42,10 @@ def open_text(path: Path, options: Options, faults: Faults) -> Source:
     parser = _Parser(separator, layout.positions, len(names) if names else count, faults)
     blocks = layout.decode(parser.parse(chain([body], chunks), start + 1))
     first = list(islice(blocks, 1))
+    expected = path.stat().st_size * len(lines) // sum(map(len, lines))
     if first and _is_ev_eye(path, first[0]):
-        return Source("EV-Eye text", options.size or DAVIS346, chain(first, blocks))
-    return Source("text", None, chain(first, blocks))
+        return Source("EV-Eye text", options.size or DAVIS346, chain(first, blocks), expected)
+    return Source("text", None, chain(first, blocks), expected)
 
 
 def write_events_txt(path: str | os.PathLike[str], events: Events) -> None:

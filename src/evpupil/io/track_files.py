@@ -140,23 +140,30 @@ def read_track(path: str | os.PathLike[str]) -> pd.DataFrame:
     import pandas as pd
 
     path = check_track_path(path)
+    info = read_track_info(path)
+    with naming(path):
+        track = _read_csv(path) if _is_csv(path) else pd.read_parquet(path)
+        _check(track)
+    track = track.astype({name: ROW[name] for name in ROW.names or () if name != "state"})
+    track.attrs = info
+    return track
+
+
+def read_track_info(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The record of what made a track, without its rows."""
+    path = check_track_path(path)
     with naming(path):
         if _is_csv(path):
             record = side_file(path).read_text() if side_file(path).exists() else "{}"
-            track = _read_csv(path)
         else:
             record = (pq.read_metadata(path).metadata or {}).get(_KEY, "{}")
-            track = pd.read_parquet(path)
         info = json.loads(record)
         if info and info.get("format_version") != FORMAT_VERSION:
             raise InputError(
                 f"is a track in format {info.get('format_version')}, and this evpupil reads "
                 f"format {FORMAT_VERSION}"
             )
-        _check(track)
-    track = track.astype({name: ROW[name] for name in ROW.names or () if name != "state"})
-    track.attrs = info
-    return track
+    return info
 
 
 def _is_csv(path: Path) -> bool:

@@ -1,0 +1,76 @@
+"""evpupil demo: the whole tool on a few simulated seconds."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from evpupil.cli import shared
+from evpupil.errors import InputError
+
+_STILLS = 4
+_STILL_EVENTS = 4000
+_FILES = ("demo_events.parquet", "demo_pupil.csv", "demo_truth.csv", "demo.png", "demo.webm")
+
+
+def demo(
+    output: Annotated[Path, typer.Option("--output", "-o", help="A folder.")] = Path(
+        "evpupil-demo"
+    ),
+    seconds: Annotated[float, typer.Option(min=0.2, max=60, help="How long to simulate.")] = 4.0,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed is another person.")] = 0,
+) -> None:
+    """Simulate an eye, track it, and write a plot and a video."""
+    import numpy as np
+
+    from evpupil.cli.tracking_job import TrackingJob
+    from evpupil.ellipse import Ellipse
+    from evpupil.files import atomic_path
+    from evpupil.io.parquet import write_events
+    from evpupil.io.plot import plot_track
+    from evpupil.io.track_files import read_track
+    from evpupil.io.video import draw_frame, write_video
+    from evpupil.metrics import centre_errors, centre_scores
+    from evpupil.simulation.movements import saccade_targets
+    from evpupil.simulation.recording import simulate
+    from evpupil.simulation.subject import Subject
+    from evpupil.tracks import rows_at
+
+    if output.is_file():
+        raise InputError(f"{output} is a file; give a folder")
+    events_path, track_path, truth_path, plot_path, video_path = map(output.joinpath, _FILES)
+    job = TrackingJob({})
+    shared.say(
+        f"simulating {seconds:g} s of an eye (a first run also compiles, which takes longer)"
+    )
+    targets = saccade_targets(np.random.default_rng(seed), seconds, dwell_s=0.6)
+    events, _, _, truth = simulate(Subject.draw(seed), targets, seconds, seed)
+    write_events(events_path, [events])
+    with atomic_path(truth_path) as partial:
+        truth[["t_us", *Ellipse._fields, "blink"]].round(4).to_csv(partial, index=False)
+
+    print(job.run((str(events_path), track_path)).summary)
+    track = read_track(track_path)
+    visible = truth[~truth["blink"] & (truth["t_us"] >= events.t_us[0])]
+    centre = ["x_px", "y_px"]
+    scores = centre_scores(centre_errors(rows_at(track, visible["t_us"])[centre], visible[centre]))
+    print(
+        f"against the simulator's truth: found {scores['found'].value:.1f}% of the time that the "
+        f"pupil is visible, with a mean error of {scores['error_px'].value:.2f} px"
+    )
+
+    # A still eye makes few events, so each still is taken during a saccade where there is one.
+    stills = {}
+    for stretch in np.array_split(
+        truth[truth["t_us"] > 50_000][["t_us", "saccade"]].to_numpy(int), _STILLS
+    ):
+        t_us = int(stretch[np.argmax(np.convolve(stretch[:, 1], np.ones(25))[: len(stretch)]), 0])
+        ellipse = Ellipse(*rows_at(track, [t_us])[list(Ellipse._fields)].iloc[0])
+        stills[t_us] = draw_frame(events.window(t_us, _STILL_EVENTS), ellipse)
+    plot_track(
+        plot_path, track, "A simulated eye, tracked from its events", truth=truth, stills=stills
+    )
+    write_video(video_path, [events], track)
+    print(f"{plot_path}\n{video_path}")

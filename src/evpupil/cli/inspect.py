@@ -1,0 +1,141 @@
+"""evpupil inspect: what a recording or a dataset's folder holds, lacks and has wrong."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from evpupil.cli import shared
+from evpupil.errors import InputError
+
+if TYPE_CHECKING:
+    from evpupil.datasets.discovery import Source
+    from evpupil.io.survey import Survey
+
+Facts = dict[str, str]
+_HOT_PIXELS_SHOWN = 5
+_UNREADABLE = "unreadable"
+
+
+def inspect(
+    paths: Annotated[list[Path], typer.Argument(help="Event files, or folders.")],
+    size: shared.Size = None,
+    camera: shared.Camera = None,
+    columns: shared.Columns = None,
+    time_unit: shared.TimeUnit = None,
+    jobs: shared.Jobs = None,
+) -> None:
+    """Describe recordings or a dataset: rates, hot pixels, faults, gaps."""
+    items = [item for path in paths for item in (_contents(path) if path.is_dir() else [path])]
+    describe = partial(_describe, reading=shared.reading(size, camera, columns, time_unit))
+    failures = 0
+    for item, facts in zip(items, shared.for_each(describe, items, jobs), strict=True):
+        if isinstance(facts, Exception):
+            failures += 1
+            shared.say(f"error: {shared.explain(facts)}")
+            continue
+        failures += _UNREADABLE in facts
+        print(item if isinstance(item, Path) else f"{item.dataset} {item.name}")
+        print("".join(f"  {label:<12}{fact}\n" for label, fact in facts.items()))
+    if len(items) > 1:
+        print(f"{len(items)} inspected, {failures} not readable in full")
+    if failures:
+        raise typer.Exit(1)
+
+
+def _contents(folder: Path) -> list[Path | Source]:
+    """The recordings of the public datasets under a folder; failing those, its event files."""
+    from evpupil.datasets import discovery
+    from evpupil.io.stream import READERS
+    from evpupil.io.track_files import side_file
+
+    found: list[Path | Source] = []
+    reasons = []
+    for dataset in discovery.DATASETS:
+        try:
+            found += discovery.discover(dataset, folder)
+        except InputError as error:
+            reasons.append(str(error).removeprefix(f"{dataset}: "))
+    # Every dataset gives the same reason for archives; only one knows of a recording held twice.
+    reasons = list(
+        dict.fromkeys(reason for reason in reasons if "no recordings. Exp" not in reason)
+    )
+    found += [] if found else sorted(folder.rglob("*.tfrec"))
+    files = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in READERS)
+    found += [] if found else [path for path in files if not side_file(path).exists()]
+    if not found:
+        raise InputError(reasons[0] if reasons else f"{folder} holds no event files and no dataset")
+    return found
+
+
+def _describe(item: Path | Source, reading: dict[str, Any]) -> Facts:
+    if not isinstance(item, Path):
+        return _describe_recording(item)
+    return _describe_slices(item) if item.suffix == ".tfrec" else _describe_file(item, reading)
+
+
+def _describe_file(path: Path, reading: dict[str, Any]) -> Facts:
+    from evpupil.io.stream import stream_events
+    from evpupil.io.survey import survey
+
+    stream = stream_events(path, **reading)
+    facts = {"format": stream.format, "sensor": f"{stream.width}x{stream.height}"}
+    facts |= _event_facts(survey(shared.with_progress(stream), stream.width, stream.height))
+    return facts | {"faults": "; ".join(stream.faults.describe()) or "none"}
+
+
+def _describe_slices(path: Path) -> Facts:
+    from evpupil.datasets.e_track import read_slices
+
+    usable = [piece.ellipse is not None for piece in read_slices(path, seed=0)]
+    return {"format": "E-Track", "slices": f"{len(usable):,}, {sum(usable):,} with a usable label"}
+
+
+def _describe_recording(source: Source) -> Facts:
+    """By the workflow's own extraction, so that this says just what the workflow would find."""
+    import logging
+    from tempfile import TemporaryDirectory
+
+    from evpupil.datasets.extract import extract
+    from evpupil.io.survey import survey
+
+    logging.getLogger("evpupil").setLevel(logging.ERROR)
+    with TemporaryDirectory() as folder:
+        recording = extract(source, Path(folder))
+        facts = {}
+        if recording.has_events:
+            facts = _event_facts(survey(recording.stream(), recording.width, recording.height))
+    counts = {"frames": "frames", "labels": "labels", "masks": "pairs"}
+    facts |= {
+        name: f"{recording.checks[key]:,}" for name, key in counts.items() if recording.checks[key]
+    }
+    faults = list(recording.notes)
+    if repaired := recording.checks.get("repaired_frame_times"):
+        faults.append(f"frames with a wild time, corrected: {repaired:,}")
+    if recording.skipped:
+        facts["missing"] = "; ".join(recording.skipped.values())
+    if recording.errors:
+        facts[_UNREADABLE] = "; ".join(recording.errors.values())
+    return facts | {"faults": "; ".join(faults) or "none"}
+
+
+def _event_facts(found: Survey) -> Facts:
+    facts = {
+        "events": f"{found.events:,}, {found.brighter / found.events:.0%} brighter",
+        "time": f"{found.duration_s:,.3f} s, from {found.first_t_us} to {found.last_t_us} us; "
+        f"longest gap {found.longest_gap_us / 1000:,.1f} ms",
+        "rate": "none: all events have the same time",
+        "hot pixels": "none",
+    }
+    if found.duration_s:
+        mean = found.events / found.duration_s
+        peak = max(found.peak_per_s, mean)
+        facts["rate"] = f"{mean:,.0f} events/s; {peak:,.0f} in the busiest 10 ms"
+    if hot := found.hot_pixels:
+        share = sum(count for _, _, count in hot) / found.events
+        shown = ", ".join(f"({x}, {y})" for x, y, _ in hot[:_HOT_PIXELS_SHOWN])
+        facts["hot pixels"] = f"{len(hot)}, with {share:.1%} of the events; busiest {shown}"
+    return facts

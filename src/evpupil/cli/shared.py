@@ -1,0 +1,131 @@
+"""What several commands have in common: options, messages, progress and parallel work."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from evpupil.errors import InputError
+
+if TYPE_CHECKING:
+    from evpupil.events import Events
+    from evpupil.io import EventStream
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MAX_DEFAULT_JOBS = 8
+
+Size = Annotated[
+    str | None,
+    typer.Option(metavar="WxH", help="The sensor's size, where the file doesn't give it."),
+]
+Camera = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Which of several cameras in the file.")
+]
+Columns = Annotated[
+    str | None,
+    typer.Option(metavar="NAMES", help="The columns in order, such as x,y,p,t; _ skips one."),
+]
+TimeUnit = Annotated[
+    str | None,
+    typer.Option(metavar="s|ms|us|ns", help="The unit of times, where the file leaves it open."),
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", min=1, help="Files at a time.", show_default="cores, up to 8"),
+]
+Start = Annotated[float, typer.Option(min=0, metavar="S", help="Seconds to skip at the start.")]
+Duration = Annotated[
+    float | None, typer.Option(min=0, metavar="S", help="Seconds to show.", show_default="all")
+]
+TrackFile = Annotated[Path, typer.Argument(help="A track from `evpupil track`.")]
+
+
+def say(text: str) -> None:
+    """Tell the user, on standard error, so that standard output holds only results."""
+    print(text, file=sys.stderr)
+
+
+def explain(error: BaseException) -> str:
+    """An error as one line for the user."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error) if isinstance(error, InputError | OSError) else repr(error)
+
+
+def parse_size(text: str | None) -> tuple[int, int] | None:
+    """Width and height from text such as 346x260."""
+    if text is None:
+        return None
+    match = re.fullmatch(r"\s*(\d+)\s*[xX\u00d7,]\s*(\d+)\s*", text)
+    if match is None:
+        raise InputError(f"a size is a width and a height, such as 346x260, not {text!r}")
+    return int(match[1]), int(match[2])
+
+
+def reading(size: Size, camera: Camera, columns: Columns, time_unit: TimeUnit) -> dict[str, Any]:
+    """The options about a recording, as `stream_events` takes them."""
+    names = columns.split(",") if columns else None
+    return {"size": parse_size(size), "camera": camera, "columns": names, "time_unit": time_unit}
+
+
+def protect_inputs(output: Path, *inputs: Path | None) -> None:
+    """Refuse an output that is a folder, or is one of the inputs under any name."""
+    if output.is_dir():
+        raise InputError(f"{output} is a folder; give the name of a file")
+    if output.exists() and any(path and path.exists() and path.samefile(output) for path in inputs):
+        raise InputError(f"{output} is an input, and is never overwritten; give another output")
+
+
+def with_progress(stream: EventStream) -> Iterator[Events]:
+    """A stream's packets, with a progress bar if this is the main process and on a terminal."""
+    from multiprocessing import parent_process
+
+    if not sys.stderr.isatty() or parent_process():
+        yield from stream
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=stream.expected, unit=" events", unit_scale=True, leave=False) as bar:
+        for packet in stream:
+            yield packet
+            bar.update(len(packet))
+
+
+def for_each(
+    work: Callable[[T], R], items: Sequence[T], jobs: int | None
+) -> Iterator[R | Exception]:
+    """Each item's result, or its error, in order. Several items run in processes of their own."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    jobs = min(jobs or min(cores, MAX_DEFAULT_JOBS), len(items))
+    if jobs <= 1:
+        yield from (_attempt(work, item) for item in items)
+        return
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    from tqdm import tqdm
+
+    pool = ProcessPoolExecutor(jobs, get_context("spawn"))
+    try:
+        futures = [pool.submit(work, item) for item in items]
+        for future in tqdm(futures, unit=" files", leave=False, disable=None):
+            result = _attempt(lambda done: done.result(), future)
+            with tqdm.external_write_mode():
+                yield result
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _attempt(work: Callable[[T], R], item: T) -> R | Exception:
+    try:
+        return work(item)
+    except Exception as error:  # Whatever befalls one file, the rest are still done.
+        return error
