@@ -101,15 +101,17 @@ def recording_name(dataset: str, user: int | str, eye: str = "", session: str = 
     return _LAYOUTS[dataset].name.format(user=user, eye=eye, session=session)
 
 
-def discover(dataset: str, root: Path) -> list[Source]:
+def discover(dataset: str, root: Path, user: int | None = None) -> list[Source]:
     """Every recording of which any part lies under `root`, ordered by user.
+
+    Given a user, it finds only theirs, and does not look into other users' folders.
 
     Raises:
         InputError: There is none, or one lies there twice.
     """
     layout = _LAYOUTS[dataset]
     patterns = {part: re.compile(pattern + "$") for part, pattern in layout.parts.items()}
-    paths = list(_walk(dataset, root))
+    paths = list(_walk(dataset, root, user))
     found: dict[tuple[int, str, str], dict[str, Path]] = defaultdict(dict)
     for path in paths:
         text = os.path.abspath(path).replace(os.sep, "/").lower()  # noqa: PTH100 (keeps links)
@@ -128,6 +130,7 @@ def discover(dataset: str, root: Path) -> list[Source]:
     return [
         Source(dataset, recording_name(dataset, *key), *key, root, **found[key])
         for key in sorted(found)
+        if user in (None, key[0])
     ]
 
 
@@ -148,7 +151,7 @@ def _last_match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
     return last
 
 
-def _walk(dataset: str, root: Path) -> Iterator[str]:
+def _walk(dataset: str, root: Path, user: int | None = None) -> Iterator[str]:
     """The paths under `root`, following links, but for hidden ones and those not worth listing."""
     if not root.is_dir():
         problem = "is a file" if root.exists() else "does not exist"
@@ -166,7 +169,13 @@ def _walk(dataset: str, root: Path) -> Iterator[str]:
                 "Give the dataset's own folder."
             )
         yield from (f"{folder}{os.sep}{name}" for name in folders + files if name[0] != ".")
-        folders[:] = sorted(f for f in folders if f[0] != "." and f.lower() not in _NEVER_LISTED)
+        folders[:] = sorted(name for name in folders if _worth_listing(name.lower(), user))
+
+
+def _worth_listing(folder: str, user: int | None) -> bool:
+    if user is not None and (named := re.fullmatch(r"user(\d+)", folder)):
+        return int(named[1]) == user
+    return folder[0] != "." and folder not in _NEVER_LISTED
 
 
 def _nothing_found(dataset: str, root: Path, paths: list[str], example: str) -> InputError:

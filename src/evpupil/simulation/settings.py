@@ -1,0 +1,45 @@
+"""Settings of the datasets that are simulated where no real ones are given."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from evpupil.errors import InputError
+
+MAX_DURATION_S = 600  # A recording is held in memory: 3 MB a second. EV-Eye's longest is 200 s.
+
+
+@dataclass(frozen=True)
+class SimulatedUsers:
+    """Who is simulated. Apart from the rest, so that adding a user reruns no other."""
+
+    ev_eye: tuple[int, ...]
+    angelopoulos: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        if min(self.ev_eye, default=0) < 1:
+            raise InputError(f"ev_eye must list users from 1 up, not {list(self.ev_eye)}")
+        if min(self.angelopoulos, default=4) < 4:
+            raise InputError("angelopoulos must list users from 4 up: 1 to 3 had another rig")
+
+
+@dataclass(frozen=True)
+class EvEyeSimulation:
+    """What is recorded of each simulated user of EV-Eye's headset."""
+
+    eyes: tuple[Literal["left", "right"], ...] = ("left",)
+    sessions: tuple[Literal["1_0_2", "2_0_1", "2_0_2"], ...] = ("2_0_1",)
+    """The labelled ones. The last digit gives the stimulus: 1 saccades, 2 pursuit."""
+    duration_s: float = 10
+    label_every: int = 10
+    """Frames from one label to the next. EV-Eye has 100."""
+
+    def __post_init__(self) -> None:
+        for name, values in {"eyes": self.eyes, "sessions": self.sessions}.items():
+            if not 0 < len(values) == len(set(values)):
+                raise InputError(f"{name} must list one or more, each once, not {list(values)}")
+        if not 0.2 <= self.duration_s <= MAX_DURATION_S:
+            raise InputError(
+                f"duration_s must lie between 0.2 and {MAX_DURATION_S}, not {self.duration_s}"
+            )
+        if self.label_every < 1:
+            raise InputError(f"label_every must be at least 1, not {self.label_every}")
