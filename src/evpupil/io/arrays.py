@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -93,10 +92,7 @@ class _Array:
             file.seek(self._start + skip * item)
             for done in range(0, count, BLOCK_EVENTS * width):
                 wanted = min(BLOCK_EVENTS * width, count - done) * item
-                try:
-                    data = file.read(wanted)
-                except (zipfile.BadZipFile, zlib.error) as error:
-                    raise InputError(f"is damaged ({error})") from None
+                data = file.read(wanted)
                 self._faults.cut_off |= len(data) < wanted
                 yield np.frombuffer(data, self._dtype, len(data) // (item * width) * width)
                 if len(data) < wanted:

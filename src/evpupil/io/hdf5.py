@@ -18,7 +18,12 @@ THREE_ET_SIZE = (640, 480)
 
 def open_hdf5(path: Path, options: Options, faults: Faults) -> Source:
     """The size is in `width` and `height` attributes, on the events or any group above them."""
-    file = h5py.File(path, "r")
+    try:
+        file = h5py.File(path, "r")
+    except OSError as error:
+        if "truncated" in str(error):
+            raise InputError("is cut off, and HDF5 cannot be read in part") from None
+        raise
     nodes = [file]
     file.visititems(lambda _, node: nodes.append(node))
     found = {node.name: node for node in nodes if _holds_events(node, options)}

@@ -30,7 +30,10 @@ _SCHEMA = pa.schema(
 
 def open_parquet(path: Path, options: Options, faults: Faults) -> Source:
     """Any table with columns for time, x, y and polarity."""
-    file = pq.ParquetFile(path, pre_buffer=False, buffer_size=2**20)
+    try:
+        file = pq.ParquetFile(path, pre_buffer=False, buffer_size=2**20)
+    except pa.ArrowInvalid:
+        raise InputError("lacks Parquet's index: it is cut off, or in another format") from None
     names = file.schema_arrow.names
     layout = Layout(names, len(names), options)
     chosen = [names[position] for position in layout.positions]

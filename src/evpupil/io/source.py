@@ -99,6 +99,8 @@ def naming(name: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    except (OSError, ValueError, RuntimeError, EOFError) as error:
+    except (KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except BaseException as error:  # A panic in faery's Rust is not even an Exception.
         reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
         raise InputError(f"{name}: cannot be read ({reason})") from error

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -68,7 +69,7 @@ def write_video(
         raise InputError(f"the recording has no events to show from {start_s:g} s on")
     size = (first.shape[1] // 2 * 2, first.shape[0] // 2 * 2)
     with atomic_path(path) as partial:
-        writer = cv2.VideoWriter(str(partial), cv2.VideoWriter.fourcc(*"VP80"), FRAMES_PER_S, size)
+        writer = _open_writer(str(partial), size)
         if not writer.isOpened():
             raise InputError(f"{path} cannot be written as a WebM video")
         count = 0
@@ -79,6 +80,18 @@ def write_video(
         finally:
             writer.release()
     return count
+
+
+def _open_writer(path: str, size: tuple[int, int]) -> cv2.VideoWriter:
+    """Quietly: OpenCV's C code always complains that WebM has no codec tags, which is harmless."""
+    stderr = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        return cv2.VideoWriter(path, cv2.VideoWriter.fourcc(*"VP80"), FRAMES_PER_S, size)
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
 
 
 def _moments(

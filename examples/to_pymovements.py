@@ -1,0 +1,37 @@
+"""Load a track into pymovements, and list its fixations.
+
+    python examples/to_pymovements.py pupil.csv
+
+Gaze is in degrees if the track was made with --calibration. Otherwise the pupil's centre stands
+in for it, scaled by a typical eye's 2 pixels a degree: enough to tell fixations from saccades.
+"""
+
+import sys
+
+import pymovements as pm
+
+from evpupil.io import read_track
+
+PIXELS_PER_DEGREE = 2
+
+
+def to_gaze(path: str) -> pm.Gaze:
+    """A default-method track, with time in milliseconds from its first row."""
+    track = read_track(path)
+    if "gaze_x_deg" in track:
+        position = track[["gaze_x_deg", "gaze_y_deg"]]
+    else:
+        position = (track[["x_px", "y_px"]] - track[["x_px", "y_px"]].mean()) / PIXELS_PER_DEGREE
+    return pm.gaze.from_numpy(
+        time=(track["t_us"] - track["t_us"].iloc[0]).to_numpy() / 1000,
+        time_unit="ms",
+        position=position.to_numpy().T,
+        experiment=pm.Experiment(sampling_rate=track.attrs["rate_hz"]),
+    )
+
+
+if __name__ == "__main__":
+    gaze = to_gaze(sys.argv[1])
+    gaze.pos2vel()
+    gaze.detect("ivt", velocity_threshold=30, minimum_duration=100)
+    print(gaze.events.frame)

@@ -1,0 +1,221 @@
+import contextlib
+import warnings
+
+import dv_processing as dv
+import faery
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evpupil import Events, InputError, read_events, stream_events
+from evpupil.io import arrays, write_events
+from evpupil.io.aerdat import write_aerdat
+from evpupil.io.text import write_events_txt
+
+SIZE = (346, 260)
+
+
+def named(events, names="txyp"):
+    return dict(zip(names, events.columns, strict=True))
+
+
+def records(events, dtype=None):
+    types = [(name, dtype or column.dtype) for name, column in named(events).items()]
+    return np.rec.fromarrays(events.columns, types)
+
+
+def write_h5(path, attrs=None, **datasets):
+    with h5py.File(path, "w") as file:
+        file.update(datasets)
+        file.attrs.update(attrs or {})
+
+
+def write_with_faery(path, events, **options):
+    array = np.rec.fromarrays(events.columns, faery.EVENTS_DTYPE)
+    stream = faery.events_stream_from_array(np.asarray(array), SIZE)
+    stream.to_file(path, zero_t0=False, **options)
+
+
+def store(events):
+    batch = dv.EventStore()
+    for t, x, y, polarity in np.column_stack(events.columns).tolist():
+        batch.push_back(t, x, y, bool(polarity))
+    return batch
+
+
+def write_aedat4(path, events):
+    config = dv.io.MonoCameraWriter.EventOnlyConfig("DAVIS346_1", SIZE)
+    writer = dv.io.MonoCameraWriter(str(path), config)
+    writer.setPackagingCount(500)
+    for start in range(0, len(events), 500):
+        writer.writeEvents(store(events[start : start + 500]))
+
+
+def table(events):
+    return np.column_stack(events.columns)
+
+
+SIZED = {
+    "dv.aedat4": write_aedat4,
+    "evt2.raw": lambda path, e: write_with_faery(path, e, version="evt2"),
+    "evt3.raw": lambda path, e: write_with_faery(path, e, version="evt3"),
+    "cd.dat": write_with_faery,
+    "events.aerdat": write_aerdat,
+    "events.txt": write_events_txt,
+    "ours.parquet": lambda path, e: write_events(path, [e]),
+    "columns.npz": lambda path, e: np.savez_compressed(path, **named(e), width=346, height=260),
+    "group.h5": lambda path, e: write_h5(
+        path, {"width": 346, "height": 260}, **named(e, ["cam/ts", "cam/xs", "cam/ys", "cam/ps"])
+    ),
+}
+UNSIZED = {
+    "records.npy": lambda path, e: np.save(path, records(e)),
+    "rows.npy": lambda path, e: np.save(path, table(e)),
+    "fortran.npy": lambda path, e: np.save(path, np.asfortranarray(table(e))),
+    "columns.npy": lambda path, e: np.save(path, np.stack(e.columns)),
+    "seconds.npy": lambda path, e: np.save(path, table(e) * (1e-6, 1, 1, 2) - (0, 0, 0, 1)),
+    "table.npz": lambda path, e: np.savez(path, events=records(e)),
+    "records.H5": lambda path, e: write_h5(path, events=records(e)),
+    "rows.hdf5": lambda path, e: write_h5(path, data=table(e)),
+    "pandas.parquet": lambda path, e: (
+        pd.DataFrame(named(e, ["Timestamp", "x", "y", "on"])).astype({"on": bool}).iloc[:, ::-1]
+    ).to_parquet(path),
+}
+WRITERS = SIZED | UNSIZED
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory, events):
+    folder = tmp_path_factory.mktemp("formats")
+    for name, write in WRITERS.items():
+        write(folder / name, events)
+    return folder
+
+
+@pytest.mark.parametrize("name", SIZED)
+def test_formats_that_give_their_size(files, events, assert_same, name):
+    assert_same(read_events(files / name), events)
+
+
+@pytest.mark.parametrize("name", UNSIZED)
+def test_formats_that_need_a_size(files, events, assert_same, monkeypatch, name):
+    monkeypatch.setattr(arrays, "BLOCK_EVENTS", 1100)
+    with pytest.raises(InputError, match="--size"):
+        read_events(files / name)
+    assert_same(read_events(files / name, SIZE), events)
+
+
+def test_a_size_that_contradicts_the_file_is_refused(files):
+    with pytest.raises(InputError, match="346x260 sensor, not 640x480"):
+        read_events(files / "dv.aedat4", (640, 480))
+
+
+def test_three_et_has_its_datasets_size(tmp_path, events):
+    write_h5(tmp_path / "1_1.h5", events=records(events, "<u8"))
+    found = read_events(tmp_path / "1_1.h5")
+    assert (found.width, found.height, found.t_us.tolist()) == (640, 480, events.t_us.tolist())
+
+
+def test_two_cameras_are_chosen_by_name(tmp_path, events, assert_same):
+    config = dv.io.MonoCameraWriter.EventOnlyConfig
+    path = tmp_path / "both.aedat4"
+    writer = dv.io.StereoCameraWriter(str(path), config("Left_1", SIZE), config("Right_2", SIZE))
+    writer.left.writeEvents(store(events[:1000]))
+    writer.right.writeEvents(store(events[1000:]))
+    del writer
+    with pytest.raises(InputError, match=r"Left_1, Right_2.*--camera"):
+        read_events(path)
+    assert_same(read_events(path, camera="right"), events[1000:])
+    assert_same(read_events(path, camera="Left_1"), events[:1000])
+
+
+@pytest.mark.parametrize(
+    "name", ["dv.aedat4", "evt2.raw", "evt3.raw", "cd.dat", "events.aerdat", "rows.npy"]
+)
+def test_a_cut_off_file_gives_what_is_whole(tmp_path, files, events, assert_same, name):
+    data = (files / name).read_bytes()
+    (tmp_path / name).write_bytes(data[: -(len(data) // 144 * 72 + 1)])
+    stream = stream_events(tmp_path / name, SIZE)
+    found = Events.concatenate(list(stream))
+    assert stream.faults.cut_off
+    assert 1000 <= len(found) <= 1600
+    assert_same(found, events[: len(found)])
+
+
+@pytest.mark.parametrize("name", ["ours.parquet", "columns.npz", "group.h5", "fortran.npy"])
+def test_formats_that_cannot_be_read_in_part_say_that_they_are_cut_off(tmp_path, files, name):
+    data = (files / name).read_bytes()
+    (tmp_path / name).write_bytes(data[: len(data) // 2])
+    with pytest.raises(InputError, match="cut off"):
+        read_events(tmp_path / name, SIZE)
+
+
+@pytest.mark.parametrize(
+    "shift", [lambda b: b[1:], lambda b: b"\0" + b, lambda b: b[:9000] + b[9001:]]
+)
+def test_a_shifted_aerdat_is_refused(tmp_path, files, shift):
+    (tmp_path / "a.aerdat").write_bytes(shift((files / "events.aerdat").read_bytes()))
+    with pytest.raises(InputError, match="shifted"):
+        read_events(tmp_path / "a.aerdat")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("old.aedat4", b"#!AER-DAT2.0\r\n" + bytes(80), "is an AEDAT 2 file"),
+        ("photo.raw", bytes(range(256)), "not a Prophesee recording"),
+        ("movie.mp4", b"x", "not a kind of file"),
+        ("empty.aerdat", b"", "no events"),
+    ],
+)
+def test_other_files_are_refused_by_name(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"{name}: .*{message}"):
+        read_events(tmp_path / name)
+
+
+def test_pickles_are_never_loaded(tmp_path, events):
+    np.save(tmp_path / "a.npy", table(events).astype(object))
+    with pytest.raises(InputError, match="pickled"):
+        read_events(tmp_path / "a.npy", SIZE)
+
+
+@pytest.mark.parametrize("name", SIZED)
+@given(data=st.data())
+def test_a_damaged_file_gives_ordered_events_or_an_input_error(files, name, data):
+    content = bytearray((files / name).read_bytes())
+    position = data.draw(st.integers(0, 300) | st.integers(0, len(content) - 1))
+    content[position : position + data.draw(st.integers(0, 9))] = data.draw(st.binary(max_size=9))
+    path = files / f"damaged-{name}"
+    path.write_bytes(content)
+    with warnings.catch_warnings(action="ignore"), contextlib.suppress(InputError):
+        assert (np.diff(read_events(path, SIZE).t_us) >= 0).all()
+
+
+REAL = {
+    "cameras/davis.aedat4": (346, 260, 117_667, 1_633_953_690_975_950),
+    "cameras/evt2.raw": (640, 480, 521_252, 913_716_224),
+    "3et-plus/train/5_1/5_1.h5": (640, 480, 595_863, 0),
+    "3et-plus/train/7_3/7_3.h5": (640, 480, 510_944, 0),
+    "angelopoulos/eye_data/user9/0/events.aerdat": (346, 260, 416_087, 314_281_024),
+    "ev-eye/raw_data/Data_davis/user5/left/session_1_0_2/events/events.txt": (
+        346, 260, 61_052, 1_657_782_829_153_979,
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("name", "expected"), REAL.items())
+def test_real_files(real, name, expected):
+    found = Events.concatenate(list(stream_events(real / name)))
+    assert (found.width, found.height, len(found), found.t_us[0]) == expected
+
+
+def test_a_real_aedat4_reads_as_inivations_own_library_reads_it(real, assert_same):
+    recording = dv.io.MonoCameraRecording(str(real / "cameras/davis.aedat4"))
+    batches = [batch.numpy().copy() for batch in iter(recording.getNextEventBatch, None)]
+    theirs = np.concatenate(batches)
+    expected = Events(*(theirs[name] for name in theirs.dtype.names), *SIZE)
+    assert_same(read_events(real / "cameras/davis.aedat4"), expected)

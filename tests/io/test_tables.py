@@ -1,0 +1,107 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from evpupil import InputError
+from evpupil.io import TrackWriter, read_timed_table, read_track, write_track
+from evpupil.tracks import make_rows
+
+COLUMNS = {"x_px": ("x_px", "x")}
+
+
+def read(tmp_path, text, **options):
+    (tmp_path / "labels.csv").write_bytes(text.encode())
+    return read_timed_table(tmp_path / "labels.csv", COLUMNS, {"closed": ("closed",)}, **options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "t_us,x\n500000,1.5\n2000000,\n",
+        "\ufeffTime (s);X\r\n0,5;1,5\r\n;\r\n2;n/a\r\n",
+        "Labels, left eye\n\n# note\nname\tx_px\ttime_ms\na b\t1.5\t500\nc\t\t2000",
+        '"t [s]" , "x"\r0.5,"1,5"\r2.0\r'.replace('" ,', '",'),
+        "# t_s   x\n 0.5  1.5\n 2    nan\n",
+    ],
+)
+def test_ways_of_saving_give_the_same_table(tmp_path, text):
+    expected = pd.DataFrame({"t_us": [500_000, 2_000_000], "x_px": [1.5, np.nan]})
+    pd.testing.assert_frame_equal(read(tmp_path, text), expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("t_us,y\n1,2\n", "columns too: x_px"),
+        ("t_us,x\n1,2\n2,left\n", "line 3: x is 'left'"),
+        ("t_us,x\n1,2,5\n", "line 2 has more fields"),
+        ("t_us,x,X\n1,2,3\n", "more than one column named x"),
+        ('t_us,x\n1,"1,500"\n', "decimals or thousands"),
+        ("t_us,x\n,2\n", "no time"),
+        ("t_us,x\n", "no rows"),
+        ("time,x\n0,1\n1500,2\n", "--time-unit"),
+    ],
+)
+def test_doubtful_tables_name_the_cause(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
+
+
+@pytest.mark.parametrize("settled", [{"time_unit": "ms"}, {"span_us": 2_000_000}])
+def test_a_bare_time_takes_its_unit_from_an_option_or_the_recording(tmp_path, settled):
+    assert read(tmp_path, "time,x\n0,1\n1500,2\n", **settled)["t_us"].tolist() == [0, 1_500_000]
+
+
+@pytest.fixture
+def rows():
+    values = np.array([[1.25, 2, 30, 20, 45, 0.5], [np.nan] * 5 + [0], [3, 4, 30, 20, 170, 1]])
+    return make_rows(1_657_711_084_000_001 + np.arange(3), values, np.array([0, 2, 1]))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+@pytest.mark.parametrize("count", [0, 3])
+def test_a_track_comes_back_with_its_record_and_extra_columns(tmp_path, rows, name, count):
+    track = pd.DataFrame(rows).assign(gaze_x_deg=0.5)[:count]
+    write_track(tmp_path / name, track, {"method": "default"})
+    found = read_track(tmp_path / name)
+    pd.testing.assert_frame_equal(found, track, check_dtype=bool(count))
+    assert found.attrs["method"] == "default"
+    assert {"format_version", "evpupil_version"} < found.attrs.keys()
+
+
+def test_an_angle_never_rounds_up_to_180(tmp_path, rows):
+    rows["angle_deg"] = 179.99999
+    write_track(tmp_path / "a.csv", rows)
+    assert pd.read_csv(tmp_path / "a.csv")["angle_deg"].tolist() == [0, 0, 0]
+
+
+def test_a_track_saved_again_by_a_spreadsheet_is_the_same(tmp_path, rows):
+    pd.DataFrame(rows).to_csv(
+        tmp_path / "a.csv", sep=";", decimal=",", index=False, encoding="utf-8-sig"
+    )
+    pd.testing.assert_frame_equal(read_track(tmp_path / "a.csv"), pd.DataFrame(rows))
+
+
+def test_a_failed_write_leaves_the_old_track(tmp_path, rows):
+    write_track(tmp_path / "a.csv", rows)
+    with pytest.raises(KeyboardInterrupt), TrackWriter(tmp_path / "a.csv") as writer:
+        writer.write(rows[:1])
+        raise KeyboardInterrupt
+    assert len(read_track(tmp_path / "a.csv")) == 3
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "a.csv.json"]
+
+
+def test_other_versions_cut_off_tracks_and_other_tables_are_refused(tmp_path, rows):
+    path = tmp_path / "a.csv"
+    write_track(path, rows)
+    path.write_bytes(path.read_bytes()[:-4])
+    with pytest.raises(InputError, match=r"row 3 .*cut off"):
+        read_track(path)
+    path.write_text("t_us,x,y,p\n1,2,3,1\n")
+    with pytest.raises(InputError, match="no column x_px"):
+        read_track(path)
+    (tmp_path / "a.csv.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(InputError, match="format 99"):
+        read_track(path)
