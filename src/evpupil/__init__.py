@@ -1,7 +1,48 @@
-"""Eye tracking from event cameras."""
+"""Eye tracking from event cameras.
 
-from evpupil.ellipse import Ellipse
-from evpupil.errors import InputError
-from evpupil.events import Events
+The names below load on first use, so that the command and the workflow start quickly.
+"""
 
-__all__ = ["Ellipse", "Events", "InputError"]
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evpupil.ellipse import Ellipse as Ellipse
+    from evpupil.errors import InputError as InputError
+    from evpupil.events import Events as Events
+    from evpupil.gaze.calibrating import calibrate as calibrate
+    from evpupil.gaze.calibration import Calibration as Calibration
+    from evpupil.gaze.movements import find_movements as find_movements
+    from evpupil.gaze.screen import Screen as Screen
+    from evpupil.io import read_events as read_events
+    from evpupil.io import stream_events as stream_events
+    from evpupil.tracking.api import Detector as Detector
+    from evpupil.tracking.api import Tracker as Tracker
+    from evpupil.tracking.api import track as track
+
+_MODULES = {
+    "Calibration": "gaze.calibration",
+    "Detector": "tracking.api",
+    "Ellipse": "ellipse",
+    "Events": "events",
+    "InputError": "errors",
+    "Screen": "gaze.screen",
+    "Tracker": "tracking.api",
+    "calibrate": "gaze.calibrating",
+    "find_movements": "gaze.movements",
+    "read_events": "io",
+    "stream_events": "io",
+    "track": "tracking.api",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'evpupil' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"evpupil.{_MODULES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,131 @@
+"""Trains the default model on simulated clips mixed with recorded samples."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from evpupil.files import atomic_path
+from evpupil.learning.default.network import GRID, STRIDE, Answer, PupilNet
+from evpupil.learning.default.settings import DefaultModelSettings
+from evpupil.learning.default.views import ViewMaker, Views
+from evpupil.learning.export import export
+from evpupil.learning.loop import prepare, train
+from evpupil.samples.shards import read_index
+from evpupil.tracking.default.detector import OPEN, SHUT
+from evpupil.tracking.default.view import CHANNELS, SIDE
+
+_VALIDATION_SAMPLES = 8192
+"""At most, of the simulated and of the recorded samples each."""
+
+
+def train_default(
+    folders: Iterable[Path],
+    model_path: Path,
+    history_path: Path,
+    checkpoint: Path,
+    settings: DefaultModelSettings,
+) -> None:
+    """Train on the `train` rows of folders of samples, and write the model and its history."""
+    index = read_index(folders)
+    index = index[index["split"].isin(["train", "validation"])]
+    # Recorded samples show an open eye, and say nothing of how open.
+    index = index.reindex(columns=index.columns.union(["scene", "visible"]))
+    index = index.assign(scene=index["scene"].astype(object).fillna("open"))
+    index = index[index["x_px"].notna() | (index["scene"] == "other")].reset_index(drop=True)
+
+    device = prepare(settings.training)
+    model, task = PupilNet(), _Task(index, settings, device)
+    identity = [settings, pd.util.hash_pandas_object(index.drop(columns="shard")).to_numpy()]
+    history = train(model, task, settings.training, device, checkpoint, identity)
+    trained_on = index.loc[index["split"] == "train", "dataset"].value_counts().to_dict()
+    export(
+        model,
+        model_path,
+        "default",
+        {"counts": torch.zeros(1, CHANNELS, SIDE, SIDE)},
+        ["sighting"],
+        metadata={"trained_on": trained_on, "settings": asdict(settings)},
+    )
+    with atomic_path(history_path) as partial:
+        history.to_csv(partial, index=False)
+    checkpoint.unlink(missing_ok=True)
+
+
+def sighting_loss(answer: Answer, truth: Views) -> Tensor:
+    """The mean over a batch of the errors in place, shape, expected error and state."""
+    eye = truth.scene <= SHUT
+    target = truth.ellipse * eye[:, None]
+    distance = (answer.ellipse[:, :2] - target[:, :2]).norm(dim=1)
+    misshape = (answer.ellipse[:, 2:] - target[:, 2:]).abs().sum(1)
+    error = answer.log_error.exp()
+    # Clear views count for more, or the hopeless ones would drown out sub-pixel accuracy.
+    clarity = (error.detach() + 0.2) ** -0.6
+    calibration = (distance.detach() + 0.02) / error + answer.log_error
+
+    ticks = torch.arange(GRID, device=target.device) - (GRID - 1) / 2
+    along_x, along_y = (-2 * (target[:, :2, None] / STRIDE - ticks) ** 2).softmax(2).unbind(1)
+    heat = (along_y[:, :, None] * along_x[:, None]).flatten(1)
+    heat_loss = functional.cross_entropy(answer.heat_logits, heat, reduction="none")
+
+    visible_loss = functional.binary_cross_entropy_with_logits(
+        answer.visible_logit, truth.visible.nan_to_num(), reduction="none"
+    )
+    place = clarity * (distance + 5 * misshape) + 0.3 * heat_loss
+    per_eye = place * torch.where(truth.scene == OPEN, 1, 0.3) + 0.3 * calibration
+    per_eye = per_eye + 2 * visible_loss * truth.visible.isfinite()
+    return (per_eye * eye).mean() + 2 * functional.cross_entropy(answer.scene_logits, truth.scene)
+
+
+class _Task:
+    def __init__(
+        self, index: pd.DataFrame, settings: DefaultModelSettings, device: torch.device
+    ) -> None:
+        self._views, self._device = ViewMaker(index, device), device
+        self._batch_size = settings.training.micro_batch or settings.training.batch_size
+        simulated, training = index["dataset"] == "clips", index["split"] == "train"
+        clips, recorded = (
+            np.flatnonzero(training & simulated),
+            np.flatnonzero(training & ~simulated),
+        )
+        share, rng = settings.recorded_share, np.random.default_rng(0)
+        if len(clips) and len(recorded):
+            recorded = np.resize(rng.permutation(recorded), int(len(clips) * share / (1 - share)))
+        self._rows = torch.from_numpy(np.r_[clips, recorded]).to(device)
+        self._checks = {
+            name: rng.permutation(np.flatnonzero(~training & part))[:_VALIDATION_SAMPLES]
+            for name, part in {"simulated": simulated, "recorded": ~simulated}.items()
+        }
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def batch(self, rows: Tensor, epoch: int) -> Views:
+        return self._views(self._rows[rows])
+
+    def loss(self, model: Any, batch: Views) -> Tensor:
+        return sighting_loss(model.answer(batch.counts), batch)
+
+    def validate(self, model: Any) -> dict[str, float]:
+        """The loss, and the mean error of close views of open eyes, on the same views each time."""
+        torch.manual_seed(0)  # The loop seeds each epoch anew.
+        scores, losses = {}, []
+        for name, rows in self._checks.items():
+            errors = []
+            for first in range(0, len(rows), self._batch_size):
+                part = torch.from_numpy(rows[first : first + self._batch_size]).to(self._device)
+                with torch.autocast(self._device.type, enabled=False):
+                    views = self._views(part, disturb=False)
+                answer = model.answer(views.counts)
+                losses.append(sighting_loss(answer, views))
+                error = (answer.ellipse - views.ellipse)[:, :2].norm(dim=1) * views.cell_px
+                errors.append(error[views.close & (views.scene == OPEN)])
+            if errors:
+                scores[f"{name}_error_px"] = torch.cat(errors).mean().item()
+        return {"loss": torch.stack(losses).mean().item(), **scores}

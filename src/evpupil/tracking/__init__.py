@@ -1,0 +1,1 @@
+"""From events to pupil ellipses, with NumPy, Numba and ONNX Runtime alone."""

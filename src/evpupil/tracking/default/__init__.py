@@ -1,0 +1,1 @@
+"""The default method: a small network looks now and then, and a compiled loop follows between."""

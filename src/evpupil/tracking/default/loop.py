@@ -1,0 +1,140 @@
+"""The compiled loop that follows the pupil's edge from event to event, and writes the rows.
+
+It runs until enough has happened for the network to be worth asking, and only then returns.
+Whether it has depends on the events alone, never on where a packet ends.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from evpupil.tracks import DETECTED, LOST, TRACKED
+
+GAP_US = 1_000_000
+"""A longer silence is one `lost` row, after which tracking starts afresh."""
+PACKET_DONE, ROWS_FULL, LOOK, GAP = range(4)
+"""Why the loop returned."""
+
+EDGE_GAIN = 0.05
+"""The share of its distance from the outline by which one event moves the centre."""
+SWELL_GAIN = 0.01
+TRAILING_WEIGHT = 0.5
+"""The weight of an event that a slow pixel may have fired after the edge had passed."""
+BAND = 0.07
+"""Events within this share of the diameter from the outline may be the edge's."""
+SECTORS = 8
+PURITY_GAIN = 0.03
+EDGE_NEWS, NEAR_NEWS, FAR_NEWS = 0.5, 1.0, 0.2
+"""How much an event on the edge, by the eye, or elsewhere adds to the need for another look."""
+
+STATE = np.dtype(
+    [
+        ("start_us", np.int64),  # The first event's time, from which rows are counted.
+        ("period_us", np.float64),
+        ("row", np.int64),  # The number of the next row,
+        ("row_us", np.int64),  # and its time.
+        ("now_us", np.int64),  # The latest time seen. An event that is late counts as now.
+        ("end", np.int64),  # Where the next event goes in the memory,
+        ("count", np.int64),  # and how many have gone in.
+        ("looked_us", np.int64),
+        ("news", np.float64),  # Weighted events since the last look.
+        ("patience", np.float64),  # Look again when news times microseconds reaches this.
+        ("mode", np.int64),  # The next row's state.
+        ("pupil", np.float64, 6),  # The next row's ellipse and confidence.
+        ("form", np.float64, 3),  # (a, b, c): on the outline, a dx^2 + 2 b dx dy + c dy^2 = 1.
+        ("swell", np.float64),  # How far outside the outline the edge's events fall, in pixels.
+        ("purity", np.float64, SECTORS),  # Of recent events near each arc, the share on it.
+    ]
+)
+
+
+@njit(cache=True, nogil=True)
+def follow(
+    states: NDArray[np.void],
+    memory: tuple[NDArray, NDArray, NDArray],
+    packet: tuple[NDArray, NDArray, NDArray, NDArray],
+    keep: NDArray[np.bool_],
+    first: int,
+    rows: tuple[NDArray, NDArray, NDArray],
+    written: int,
+) -> tuple[int, int, int]:
+    """Take the packet's events from `first` on, and append to the arguments of `make_rows`.
+
+    Returns:
+        Why it stopped, the next event to take, and how many rows are now written.
+    """
+    state = states[0]
+    t_us, x, y, polarity = packet
+    for i in range(first, len(t_us)):
+        now = max(t_us[i], state.now_us)
+        while state.row_us < now:
+            if written == len(rows[0]):
+                return ROWS_FULL, i, written
+            if now - state.now_us > GAP_US:
+                state.mode, state.pupil[:5], state.pupil[5] = LOST, np.nan, 0
+                _write_row(state, rows, written)
+                _go_to_row(state, math.ceil((now - state.start_us) / state.period_us))
+                state.now_us = now
+                return GAP, i, written + 1
+            _write_row(state, rows, written)
+            _go_to_row(state, state.row + 1)
+            written += 1
+        state.now_us = now
+        if not keep[i]:
+            continue
+        end = state.end
+        memory[0][end], memory[1][end], memory[2][end] = x[i], y[i], polarity[i]
+        state.end = end + 1 if end + 1 < len(memory[0]) else 0
+        state.count += 1
+        state.news += _take(state, x[i], y[i], polarity[i]) if state.mode <= TRACKED else NEAR_NEWS
+        if state.news * (now - state.looked_us) >= state.patience:
+            return LOOK, i + 1, written
+    return PACKET_DONE, len(t_us), written
+
+
+@njit(cache=True, inline="always")
+def _go_to_row(state: Any, row: int) -> None:
+    state.row, state.row_us = row, state.start_us + round(row * state.period_us)
+
+
+@njit(cache=True, inline="always")
+def _write_row(state: Any, rows: tuple[NDArray, NDArray, NDArray], at: int) -> None:
+    rows[0][at], rows[2][at] = state.row_us, state.mode
+    for column in range(6):
+        rows[1][at, column] = state.pupil[column]
+    if state.mode == DETECTED:
+        state.mode = TRACKED
+
+
+@njit(cache=True, inline="always")
+def _take(state: Any, x: int, y: int, brighter: int) -> float:
+    """Let one event pull the outline towards itself, if it looks like the edge's. Returns its news.
+
+    Each step is a fixed share of the distance, so the lag is a fraction of a pixel at any speed,
+    and a pupil that makes no events stays exactly where it is.
+    """
+    dx, dy = x - state.pupil[0], y - state.pupil[1]
+    normal_x = state.form[0] * dx + state.form[1] * dy
+    normal_y = state.form[1] * dx + state.form[2] * dy
+    square = normal_x * dx + normal_y * dy
+    if not 0.2 < square < 2.5:
+        return NEAR_NEWS if square < 16 else FAR_NEWS
+    radius, inverse = math.sqrt(square), 1 / math.sqrt(normal_x**2 + normal_y**2)
+    outside = (radius - 1) * radius * inverse - state.swell
+    closeness = 1 - (outside / max(BAND * state.pupil[2], 1.5)) ** 2
+
+    # A lid or lashes cover an arc's surroundings as evenly as the arc; the edge does not.
+    sector = 4 * (dx > 0) + 2 * (dy > 0) + (abs(dx) > abs(dy))
+    state.purity[sector] += PURITY_GAIN * ((closeness > 0) - state.purity[sector])
+    if closeness <= 0:
+        return NEAR_NEWS
+    trust = state.purity[sector] ** 3
+    # The pupil is dark: an edge that is ahead of the outline darkens outside it, or brightens inside.
+    pull = trust * closeness * outside * (TRAILING_WEIGHT if (outside > 0) == brighter else 1)
+    state.pupil[0] += EDGE_GAIN * pull * normal_x * inverse
+    state.pupil[1] += EDGE_GAIN * pull * normal_y * inverse
+    state.swell += SWELL_GAIN * pull
+    return NEAR_NEWS + trust * (EDGE_NEWS - NEAR_NEWS)

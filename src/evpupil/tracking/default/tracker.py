@@ -1,0 +1,155 @@
+"""Joins the network's sightings with the compiled loop's estimate, and decides the state."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evpupil.errors import InputError
+from evpupil.events import Events
+from evpupil.tracking.default import loop
+from evpupil.tracking.default.detector import DefaultDetector, Sighting, to_ellipse
+from evpupil.tracking.default.hot_pixels import HotPixels
+from evpupil.tracking.default.view import SPAN, Memory, View
+from evpupil.tracking.models import Model
+from evpupil.tracks import BLINK, DETECTED, LOST, ROW, make_rows
+
+RATE_HZ = 1000
+MIN_RATE_HZ, MAX_RATE_HZ = 1, 20_000
+_ROWS_AT_ONCE = 2**14
+
+# The network is asked again when events times microseconds since its last answer reach these.
+# So its cost grows only as the square root of the event rate.
+PATIENCE = 4e7
+LID_PATIENCE = 4e6
+"""While a lid is on the pupil, so that a blink's start and end are timed well."""
+SEARCH_PATIENCE = 1e6
+"""At first when there is no pupil; it grows with each fruitless search, up to `PATIENCE`."""
+
+DRIFT = 3e-6
+"""The variance that each event adds to the centre, in squared diameters."""
+UNSURE = 0.08
+"""An expected error above this share of the diameter is a reason to search elsewhere too."""
+TOLERANCE = 0.05
+"""Confidence is about the chance that the centre is within this share of the diameter."""
+
+
+class DefaultTracker:
+    """A row at every tick of a clock that starts at the first event."""
+
+    def __init__(self, width: int, height: int, model: Model, rate_hz: float = RATE_HZ) -> None:
+        if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+            raise InputError(f"the rate must be {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz, not {rate_hz}")
+        self._detector, self._whole = DefaultDetector(model), View.whole(width, height)
+        self._memory = (
+            np.zeros(SPAN, np.uint16),
+            np.zeros(SPAN, np.uint16),
+            np.zeros(SPAN, np.uint8),
+        )
+        self._states = np.zeros(1, loop.STATE)
+        self._state = self._states[0]
+        self._state["period_us"] = 1e6 / rate_hz
+        self._rows = (
+            np.empty(_ROWS_AT_ONCE, np.int64),
+            np.empty((_ROWS_AT_ONCE, 6)),
+            np.empty(_ROWS_AT_ONCE, np.int64),
+        )
+        self._hot_pixels: HotPixels | None = None
+        self._estimate: list[float] | None = None  # The first five fields of a `Sighting`.
+        self._variance = math.inf
+
+    def feed(self, packet: Events) -> NDArray[np.void]:
+        """The rows that are complete now. A row is, once an event later than it has arrived."""
+        if not len(packet):
+            return np.empty(0, ROW)
+        if self._hot_pixels is None:
+            start_us = packet.t_us[0]
+            self._hot_pixels = HotPixels(packet.width, packet.height, start_us)
+            for field in ("start_us", "row_us", "now_us"):
+                self._state[field] = start_us
+            self._restart()
+        keep, columns = self._hot_pixels.keep(packet), packet.columns
+        parts, taken, written = [], 0, 0
+        while True:
+            reason, taken, written = loop.follow(
+                self._states, self._memory, columns, keep, taken, self._rows, written
+            )
+            if reason == loop.LOOK:
+                self._look()
+            elif reason == loop.GAP:
+                self._restart()
+            else:
+                parts.append(make_rows(*(column[:written] for column in self._rows)))
+                written = 0
+                if reason == loop.PACKET_DONE:
+                    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _restart(self) -> None:
+        self._state["count"], self._estimate = 0, None
+        self._announce(LOST, SEARCH_PATIENCE)
+
+    def _look(self) -> None:
+        state = self._state
+        memory = Memory(*self._memory, int(state["end"]), int(state["count"]))
+        mode, sighting = int(state["mode"]), None
+        if self._estimate:
+            if mode != BLINK:
+                self._estimate[:2] = state["pupil"][:2].tolist()
+            self._variance += DRIFT * float(state["news"]) * math.exp(2 * self._estimate[2])
+            sighting = self._detector.look(memory, View.around(*to_ellipse(*self._estimate)[:3]))
+        if (
+            sighting is None
+            or (sighting.doubt > UNSURE and sighting.shut < 0.5)
+            or sighting.other > 0.5
+        ):
+            elsewhere = self._detector.search(memory, self._whole)
+            if sighting is None or (sighting.other > 0.5 and elsewhere.open + elsewhere.shut > 0.5):
+                self._estimate = None
+                if not (elsewhere.found or elsewhere.shut > 0.9):
+                    return self._announce(LOST, min(1.3 * state["patience"], PATIENCE))
+                sighting = elsewhere
+            elif elsewhere.found and elsewhere.error_px < sighting.error_px / 2:
+                sighting = elsewhere
+            elif sighting.other > 0.9 and elsewhere.other > 0.9:
+                self._estimate = None
+                return self._announce(LOST, SEARCH_PATIENCE)
+        if sighting.open + sighting.shut < 0.5:  # Only noise: nothing has moved.
+            return self._announce(mode, PATIENCE)
+        self._absorb(sighting)
+        patience = LID_PATIENCE if 0.1 < sighting.visible < 0.9 else PATIENCE
+        return self._announce(BLINK if sighting.shut > sighting.open else DETECTED, patience)
+
+    def _absorb(self, sighting: Sighting) -> None:
+        """A Kalman step. Sightings share most of their events, so many count as the best one."""
+        noise = sighting.error_px**2
+        if self._estimate is None:
+            self._estimate, self._variance = list(sighting[:5]), noise
+            self._state["swell"], self._state["purity"] = 0, 0.7
+            return
+        surprise = math.dist(sighting[:2], self._estimate[:2]) ** 2 - 4 * noise
+        variance = max(self._variance, surprise)
+        gain = variance / (variance + noise)
+        self._estimate = [
+            old + gain * (new - old) for old, new in zip(self._estimate, sighting, strict=False)
+        ]
+        self._variance = min(variance, noise)
+
+    def _announce(self, mode: int, patience: float) -> None:
+        """Tell the loop what to follow and write from now on, and when to stop next."""
+        state = self._state
+        state["mode"], state["patience"] = mode, patience
+        state["news"], state["looked_us"] = 0, state["now_us"]
+        if self._estimate is None or mode == BLINK:
+            state["pupil"] = (*[math.nan] * 5, 0)
+            return
+        pupil = to_ellipse(*self._estimate)
+        tolerance = TOLERANCE * math.exp(self._estimate[2])
+        state["pupil"] = (*pupil, tolerance**2 / (tolerance**2 + self._variance))
+        angle = math.radians(pupil.angle_deg)
+        cos, sin = math.cos(angle), math.sin(angle)
+        along, across = 4 / pupil.major_px**2, 4 / pupil.minor_px**2
+        state["form"] = (
+            along * cos**2 + across * sin**2,
+            (along - across) * cos * sin,
+            along * sin**2 + across * cos**2,
+        )
