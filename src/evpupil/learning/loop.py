@@ -18,6 +18,7 @@ import torch
 from torch import Tensor, nn
 
 from evpupil.errors import InputError
+from evpupil.files import atomic_path
 from evpupil.learning.checkpoints import fingerprint, load_checkpoint, save_checkpoint
 from evpupil.learning.settings import TrainingSettings
 
@@ -97,6 +98,12 @@ def train(
     model.eval()
     history = pd.DataFrame(run.history)
     return history.assign(best=history["epoch"] == run.best_epoch)
+
+
+def write_history(path: Path, history: pd.DataFrame) -> None:
+    """Write what `train` returned, as CSV."""
+    with atomic_path(path) as partial:
+        history.to_csv(partial, index=False)
 
 
 class _Run:
