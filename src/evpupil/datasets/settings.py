@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from evpupil.errors import InputError
+from evpupil.errors import InputError, require_between
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,7 @@ class Labels:
     """From the time in a frame's name to the moment that it shows. The thesis has 0."""
 
     def __post_init__(self) -> None:
-        if not 0 <= self.exposure_offset_us <= 40_000:
-            raise InputError(
-                "exposure_offset_us must lie within a frame's period, from 0 to 40000, "
-                f"not {self.exposure_offset_us}"
-            )
+        require_between(self, 0, 40_000, "exposure_offset_us")  # Within a frame's period.
 
 
 @dataclass(frozen=True)
@@ -40,7 +36,4 @@ class Checks:
     """Of a dataset's recordings. One is always tolerated, unless it is the only one."""
 
     def __post_init__(self) -> None:
-        if not 0 <= self.max_unreadable_share <= 1:
-            raise InputError(
-                f"max_unreadable_share must lie between 0 and 1, not {self.max_unreadable_share}"
-            )
+        require_between(self, 0, 1, "max_unreadable_share")

@@ -1,9 +1,10 @@
 """Settings of the datasets that are simulated where no real ones are given."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
-from evpupil.errors import InputError
+from evpupil.errors import InputError, require_between
 
 MAX_DURATION_S = 600  # A recording is held in memory: 3 MB a second. EV-Eye's longest is 200 s.
 
@@ -37,9 +38,5 @@ class EvEyeSimulation:
         for name, values in {"eyes": self.eyes, "sessions": self.sessions}.items():
             if not 0 < len(values) == len(set(values)):
                 raise InputError(f"{name} must list one or more, each once, not {list(values)}")
-        if not 0.2 <= self.duration_s <= MAX_DURATION_S:
-            raise InputError(
-                f"duration_s must lie between 0.2 and {MAX_DURATION_S}, not {self.duration_s}"
-            )
-        if self.label_every < 1:
-            raise InputError(f"label_every must be at least 1, not {self.label_every}")
+        require_between(self, 0.2, MAX_DURATION_S, "duration_s")
+        require_between(self, 1, math.inf, "label_every")

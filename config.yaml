@@ -1,0 +1,176 @@
+# Every setting of the workflow. Each says whether its value is from the thesis (Liu 2025) or ours.
+# To change a few, put them in a file of your own:  snakemake -j8 report --configfile mine.yaml
+
+# The folders of the unpacked datasets; see docs/datasets.md. Each is optional. EV-Eye and the
+# Angelopoulos dataset are simulated when they are not given.
+ev_eye: null
+e_track: null
+angelopoulos: null
+three_et: null
+
+results: results  # The folder that everything is written to.
+scale: null  # demo or full; see `scales` at the end. By default, full when ev_eye is given.
+seed: 0  # Of the simulation, every random split and every training.
+
+users:  # Models learn from `train`. Headline figures are those of `unseen`.
+  ev_eye:  # The thesis trains on 24 users.
+    train: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24]
+    unseen: [44, 45, 46, 47, 48]
+  angelopoulos:  # And E-Track, which shows the same people.
+    train: [1, 2, 3, 4, 6, 7, 8, 10, 11, 13, 14, 15, 16, 17, 18, 20, 21, 22, 23, 25, 26, 27]
+    unseen: [5, 9, 12, 19, 24]
+
+labels:
+  exposure_offset_us: 5000  # From the time in a frame's name to what it shows. The thesis has 0.
+
+checks:
+  max_unreadable_share: 0.1  # Of a dataset's recordings; more stop the run. One never does.
+
+# Every `training` below takes these keys, besides those that it shows:
+#   epochs             at most
+#   batch_size         samples per step of the optimiser
+#   micro_batch        samples in memory at once, their gradients summed; 0: the whole batch
+#   epoch_samples      samples drawn per epoch; 0: each once
+#   check_every        epochs between checks on the validation samples
+#   patience           stop after this many checks without gain; 0: never
+#   schedule           constant, cosine, or plateau (with plateau_factor and plateau_patience)
+#   clip_norm          the gradient's greatest norm; 0: any
+#   mixed_precision    16-bit arithmetic, on GPUs and on CPUs that have bfloat16
+#   threads            CPU threads, at most the machine's cores. It does not follow -j.
+
+annotator:  # The U-Net that finds the pupil in frames.
+  validation_share: 0.2  # Of the labelled frames. Thesis.
+  training:  # Thesis.
+    optimiser: adam
+    learning_rate: 0.002
+    weight_decay: 0.00001
+    mixed_precision: true
+
+annotation:  # A frame whose pupil is outside these limits is left out. Ours.
+  min_axis_px: 8
+  max_axis_px: 90
+  min_aspect: 0.3  # Minor over major axis.
+
+split:  # Of the training users' samples. Thesis: 10,000 each of 60,000.
+  validation_share: 0.1666666667
+  seen_share: 0.1666666667  # For the test on seen users.
+
+donut:
+  thickness_px: 5  # Of the band along the pupil's outline. Thesis.
+
+sits:  # The time surface that PupilUNet sees. Thesis.
+  window_events: 5000
+  decay: 0.001  # Per event of age.
+
+detector:  # PupilUNet.
+  simam: true  # Attention on the skip connections. Thesis.
+  simam_lambda: 0.0001  # Ours.
+  pretrained: true  # Start from MobileNetV3-Small's ImageNet weights. Thesis.
+  dropout: 0.1  # Ours.
+  augment: true  # Random scale, rotation, mirroring and noise. Ours.
+  loss:  # A weight of 0 switches its term off.
+    confidence_weighting: true  # Thesis.
+    dice_weight: 0.375  # Thesis.
+    focal_weight: 17.5  # Thesis.
+    boundary_weight: 0.086  # Thesis.
+    focal_gamma: 2  # Ours.
+    focal_alpha: 0.5  # The weight of the donut's pixels; the rest get 1 - alpha. Ours.
+  training:
+    optimiser: adamw  # Thesis.
+    weight_decay: 0.01  # Ours.
+    schedule: plateau  # Thesis.
+    plateau_factor: 0.5  # The rate is multiplied by this on a plateau. Ours.
+    plateau_patience: 1  # A plateau is more than this many checks without gain. Ours.
+    patience: 3  # Thesis.
+    mixed_precision: true  # Thesis.
+
+thesis_detector:  # From PupilUNet's probabilities to an ellipse.
+  threshold: 0.9  # An event is on the pupil's edge above this probability. Thesis.
+  fit_percentile: 10  # Of those, this many percent, the least sure, are dropped. Ours.
+  min_events: 10  # Fewer give no ellipse. Ours.
+  limits:  # An ellipse outside these is a miss. Ours.
+    min_axis_px: 8
+    max_axis_px: 90
+    min_aspect: 0.3
+
+thesis_tracker:
+  update_events: 500  # Thesis.
+  ring_inner: 0.8  # Candidates lie between these scales of the template. Thesis.
+  ring_outer: 1.2
+  min_score: 0.95  # An update with a lower fit score is rejected. Thesis.
+  min_candidates: 10  # So is one with fewer candidates. Ours.
+  tolerance_px: 0.01  # The iteration ends at a step this small. Ours.
+  max_iterations: 20  # Ours.
+
+# The default tracker's model, for the target `weights` and for comparison.retrain_default.
+# These are the settings of the weights that ship. All are ours.
+clips:
+  clips: 3200  # Simulated, each of another subject and camera.
+  jobs: 16  # They are simulated in this many parts.
+default_model:
+  recorded_share: 0.25  # Of each batch, from datasets instead of clips.
+  training:
+    epochs: 20
+    epoch_samples: 1000000
+    batch_size: 1024
+    optimiser: adamw
+    learning_rate: 0.004
+    weight_decay: 0.05
+    schedule: cosine
+    clip_norm: 2
+
+# Amounts of work. A key that is also set above, or in your own file, has that value at any scale.
+scales:
+  demo:  # Minutes on two cores.
+    simulated_users:
+      ev_eye: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 44, 45, 46]
+      angelopoulos: []
+    simulation:  # What is recorded of each simulated EV-Eye user.
+      eyes: [left]
+      sessions: ["2_0_1"]  # Of 1_0_2, 2_0_1 and 2_0_2. The last digit: 1 saccades, 2 pursuit.
+      duration_s: 10
+      label_every: 10  # Frames from one label to the next.
+    annotator:
+      encoder: resnet18  # Any of segmentation-models-pytorch's; trained from scratch.
+      decoder_channels: [32, 16, 8]  # One per level.
+      crop_px: 96  # Train on squares this wide, which is quicker; 0: whole frames.
+      training: {epochs: 20, batch_size: 16, check_every: 5, threads: 2}
+    samples:  # Frames to annotate, at most.
+      frames: 3000  # Of the training users.
+      unseen_frames: 500
+    detector:
+      crop_px: 112  # As for the annotator.
+      whole_epochs: 1  # With crops, this many last epochs see the whole sensor.
+      validation_samples: 200  # At most, per check.
+      training: {epochs: 8, batch_size: 32, micro_batch: 0, learning_rate: 0.001, threads: 2}
+    comparison:
+      max_recordings: 5  # Tracked per dataset, the thesis's own and unseen users first; 0: all.
+      retrain_default: false  # Also train the default tracker's model on this run's samples.
+
+  full:  # The thesis's.
+    simulated_users:
+      ev_eye:
+        [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24,
+         44, 45, 46, 47, 48]
+      angelopoulos: []
+    simulation:
+      eyes: [left, right]
+      sessions: ["1_0_2", "2_0_1"]
+      duration_s: 35
+      label_every: 10
+    annotator:
+      encoder: vgg13_bn
+      decoder_channels: [256, 128, 64, 32, 16]
+      crop_px: 0
+      training: {epochs: 70, batch_size: 16, check_every: 5, threads: 8}
+    samples:
+      frames: 60000
+      unseen_frames: 10000
+    detector:
+      crop_px: 0
+      whole_epochs: 0
+      validation_samples: 10000
+      training: {epochs: 50, batch_size: 192, micro_batch: 48, learning_rate: 0.001, threads: 8}
+    comparison:
+      max_recordings: 0
+      retrain_default: true

@@ -1,0 +1,33 @@
+# The one environment of all rules, for `snakemake --sdm conda`, at the pins of requirements.txt.
+# It holds only dependencies: jobs use the copy of evpupil that started the workflow.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - dv-processing==2.1.1
+      - faery==0.7.1
+      - h5py==3.16.0
+      - jinja2==3.1.6
+      - matplotlib==3.11.2
+      - networkx==3.6.1
+      - numba==0.68.1
+      - numpy==2.4.6
+      - onnx==1.24.0
+      - onnxruntime==1.32.0
+      - onnxscript==0.7.2
+      - opencv-python-headless==5.1.0.95
+      - pandas==3.1.2
+      - psutil==7.2.2
+      - pyarrow==27.0.0
+      - safetensors==0.8.0
+      - scipy==1.17.1
+      - segmentation-models-pytorch==0.6.0
+      - snakemake==9.27.2
+      - timm==1.0.32
+      - torch==2.14.1
+      - torchvision==0.29.1
+      - tqdm==4.70.2
+      - typer==0.35.0

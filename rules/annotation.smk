@@ -1,0 +1,96 @@
+# The frame U-Net, and the frames that it labels.
+
+
+rule train_annotator:
+    """Train the U-Net that finds the pupil in frames, on the labelled ones."""
+    input:
+        recordings=extracted("ev_eye"),
+        checked=checked("ev_eye"),
+    output:
+        model=f"{RESULTS}/models/annotator.onnx",
+        history=f"{RESULTS}/models/annotator.history.csv",
+        holdout=f"{RESULTS}/models/annotator.holdout.parquet",
+    log:
+        f"{RESULTS}/logs/train_annotator.log",
+    cache: CACHE
+    conda:
+        ENVIRONMENT
+    threads: config["annotator"]["training"]["threads"]
+    resources:
+        mem_mb=memory(by_scale(demo=2500, full=12000)),
+        runtime="12h",
+        gpu=GPU,
+    params:
+        code=code("train_annotator"),
+        annotator=config["annotator"],
+    script:
+        "../workflow_scripts/train_annotator.py"
+
+
+rule test_annotator:
+    """Score the annotator on the labelled frames that it did not train on."""
+    input:
+        holdout=rules.train_annotator.output.holdout,
+        recordings=extracted("ev_eye"),
+    output:
+        scores=directory(f"{RESULTS}/evaluation/annotator"),
+    log:
+        f"{RESULTS}/logs/test_annotator.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory(500),
+        runtime=10,
+    params:
+        code=code("test_annotator"),
+    script:
+        "../workflow_scripts/test_annotator.py"
+
+
+rule choose_frames:
+    """Draw the frames to annotate, and divide them among training and tests."""
+    input:
+        recordings=extracted("ev_eye"),
+        checked=checked("ev_eye"),
+    output:
+        chosen=f"{RESULTS}/annotations/chosen.parquet",
+    log:
+        f"{RESULTS}/logs/choose_frames.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory(1500),
+        runtime=10,
+    params:
+        code=code("choose_frames"),
+        samples=config["samples"],
+        split=config["split"],
+        users=config["users"]["ev_eye"],
+        seed=config["seed"],
+    script:
+        "../workflow_scripts/choose_frames.py"
+
+
+rule annotate:
+    """Find the pupil in each chosen frame."""
+    input:
+        chosen=rules.choose_frames.output.chosen,
+        model=rules.train_annotator.output.model,
+        recordings=extracted("ev_eye"),
+    output:
+        annotations=f"{RESULTS}/annotations/annotations.parquet",
+    log:
+        f"{RESULTS}/logs/annotate.log",
+    cache: CACHE
+    conda:
+        ENVIRONMENT
+    threads: 8
+    resources:
+        mem_mb=memory(by_scale(demo=1000, full=6000)),
+        runtime="4h",
+        gpu=GPU,
+    params:
+        code=code("annotate"),
+        annotation=config["annotation"],
+    script:
+        "../workflow_scripts/annotate.py"

@@ -1,0 +1,63 @@
+# The trackers over whole recordings, and their test.
+
+TRACK = f"{RESULTS}/tracks/{{method}}/{{dataset}}/{{name}}.parquet"
+TRACKS = [
+    TRACK.format(method=method, dataset=dataset, name=name)
+    for method in MODELS
+    for dataset, names in INVENTORY.tracked.items()
+    for name in names
+]
+
+
+def tracker_settings(wildcards):
+    """What a method's tracks depend on, besides its code and the model that it is handed."""
+    if wildcards.method == "thesis":
+        return {"detector": config["thesis_detector"], "tracker": config["thesis_tracker"]}
+    return SHIPPED_WEIGHTS if wildcards.method == "default" else ""
+
+
+rule track_recording:
+    """Run one method over one recording."""
+    input:
+        recording=EXTRACTED,
+        model=lambda wildcards: MODELS[wildcards.method],
+    output:
+        track=TRACK,
+    log:
+        f"{RESULTS}/logs/track_recording/{{method}}/{{dataset}}/{{name}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory(700),
+        runtime=20,
+    params:
+        code=code("track_recording"),
+        job=wildcard_values,
+        settings=tracker_settings,
+    script:
+        "../workflow_scripts/track_recording.py"
+
+
+rule test_tracker:
+    """Score the tracks against every reference that their recordings have."""
+    input:
+        recordings=extracted(),
+        tracks=TRACKS,
+        samples=SAMPLES,
+        annotations=rules.annotate.output.annotations,
+    output:
+        scores=directory(f"{RESULTS}/evaluation/tracker"),
+    log:
+        f"{RESULTS}/logs/test_tracker.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory(3000),
+        runtime="2h",
+    params:
+        code=code("test_tracker"),
+        labels=config["labels"],
+        references=[str(path) for path in INVENTORY.references],
+        data=data_digest(INVENTORY.references),
+    script:
+        "../workflow_scripts/test_tracker.py"

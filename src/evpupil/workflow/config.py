@@ -1,0 +1,107 @@
+"""config.yaml, checked against the stages' own settings classes."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from evpupil.datasets.discovery import DATASETS
+from evpupil.datasets.settings import Checks, Labels
+from evpupil.errors import InputError
+from evpupil.learning.default.settings import ClipSettings, DefaultModelSettings
+from evpupil.learning.settings import AnnotatorSettings, PupilUNetSettings
+from evpupil.samples.settings import ChoiceSettings, DonutSettings, SplitSettings
+from evpupil.simulation.settings import EvEyeSimulation, SimulatedUsers
+from evpupil.tracking.thesis.settings import (
+    PupilLimits,
+    SitsSettings,
+    ThesisDetectorSettings,
+    ThesisTrackerSettings,
+)
+from evpupil.workflow.schema import build, convert, known_keys
+from evpupil.workflow.settings import Cohorts, Comparison
+
+SECTIONS: dict[str, Any] = {
+    "users": Cohorts,
+    "labels": Labels,
+    "checks": Checks,
+    "simulated_users": SimulatedUsers,
+    "simulation": EvEyeSimulation,
+    "annotator": AnnotatorSettings,
+    "annotation": PupilLimits,
+    "samples": ChoiceSettings,
+    "split": SplitSettings,
+    "donut": DonutSettings,
+    "sits": SitsSettings,
+    "detector": PupilUNetSettings,
+    "thesis_detector": ThesisDetectorSettings,
+    "thesis_tracker": ThesisTrackerSettings,
+    "clips": ClipSettings,
+    "default_model": DefaultModelSettings,
+    "comparison": Comparison,
+}
+_FOLDERS = (*DATASETS, "e_track")
+
+
+def resolve(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Every setting in force, as plain values: the scale's amounts, under all that is set outright.
+
+    Raises:
+        InputError: A key is unknown or its value unusable. The message names the key.
+    """
+    known_keys(config, ["results", "scale", "seed", *_FOLDERS, *SECTIONS, "scales"], "")
+    folders = {name: _dataset_folder(name, config.get(name)) for name in _FOLDERS}
+    scale = config.get("scale") or ("full" if folders["ev_eye"] else "demo")
+    convert(Literal["demo", "full"], scale, "scale")
+    scales = known_keys(config["scales"], ["demo", "full"], "scales")
+    values = _merged(known_keys(scales[scale], SECTIONS, f"scales.{scale}"), config)
+    seed = convert(int, config["seed"], "seed")
+    if not 0 <= seed < 2**31:
+        raise InputError(f"seed must lie between 0 and {2**31 - 1}, not {seed}")
+    sections = {
+        name: _plain(build(kind, values.get(name, {}), name), seed, name)
+        for name, kind in SECTIONS.items()
+    }
+    run = {"results": _results_folder(config["results"]), "scale": scale, "seed": seed}
+    return run | folders | sections
+
+
+def _merged(below: Any, above: Any) -> Any:
+    if not (isinstance(below, Mapping) and isinstance(above, Mapping)):
+        return above
+    return {**below, **{key: _merged(below.get(key), value) for key, value in above.items()}}
+
+
+def _plain(value: Any, seed: int, key: str) -> Any:
+    """Dicts and lists, which alone Snakemake tracks, with the run's seed wherever one is taken."""
+    if not dataclasses.is_dataclass(value):
+        return list(value) if isinstance(value, tuple) else value
+    fields = {name: _plain(inner, seed, f"{key}.{name}") for name, inner in vars(value).items()}
+    if fields.get("seed"):
+        raise InputError(f"{key}.seed is not a setting. The run has one `seed`, at the top.")
+    return fields | {"seed": seed} if "seed" in fields else fields
+
+
+def _dataset_folder(key: str, value: object) -> str | None:
+    """With links resolved, so that a link that is pointed elsewhere counts as other data."""
+    return None if value in (None, "null") else str(_path(key, value).resolve())
+
+
+def _results_folder(value: object) -> str:
+    folder = os.path.normpath(_path("results", value))
+    if "{" in folder or "}" in folder:
+        raise InputError(
+            f"results must have no braces, which Snakemake reads as wildcards: {value}"
+        )
+    if Path(folder).is_file():
+        raise InputError(f"results must be a folder, but {folder} is a file")
+    return folder
+
+
+def _path(key: str, value: object) -> Path:
+    if type(value) not in (str, int) or value == "":
+        raise InputError(f"{key} must be the path of a folder, not {value!r}")
+    return Path(str(value)).expanduser()

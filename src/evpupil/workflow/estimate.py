@@ -1,0 +1,2 @@
+def cpu_warning(config):
+    return None

@@ -1,0 +1,111 @@
+"""What every workflow script shares: its arguments as plain types, its log and its costs."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO, TypeVar
+
+import psutil
+
+from evpupil.errors import InputError
+from evpupil.files import atomic_path
+from evpupil.workflow.machine import cores, peak_mb
+from evpupil.workflow.schema import build
+
+T = TypeVar("T")
+
+
+class Job:
+    """The object that Snakemake hands to a script, with paths as `Path`."""
+
+    def __init__(self, snakemake: Any) -> None:
+        self._inputs, self._outputs = snakemake.input, snakemake.output
+        self.rule: str = snakemake.rule
+        self.params = snakemake.params
+        self.wildcards = snakemake.wildcards
+        self.threads: int = snakemake.threads
+        self.config: dict[str, Any] = snakemake.config
+        self.log = Path(snakemake.log[0])
+
+    def input(self, name: str) -> Path:
+        return Path(self._inputs[name])
+
+    def inputs(self, name: str) -> list[Path]:
+        paths = self._inputs[name]
+        return [Path(path) for path in ([paths] if isinstance(paths, str) else paths)]
+
+    def optional_input(self, name: str) -> Path | None:
+        """An input that the rule gives as an empty list when there is none."""
+        return next(iter(self.inputs(name)), None)
+
+    def output(self, name: str) -> Path:
+        return Path(self._outputs[name])
+
+    def settings(self, name: str, kind: type[T]) -> T:
+        """A parameter, which Snakemake tracks only as a plain dict, as its dataclass again."""
+        return build(kind, self.params[name], name)
+
+    def training(self, name: str, kind: type[T]) -> T:
+        """Likewise for settings with a `training`, whose threads are held to the machine's cores.
+
+        They do not follow `-j`, because the rounding of a CPU's sums depends on them.
+        """
+        values = self.params[name]
+        threads = min(values["training"]["threads"], cores())
+        return build(kind, values | {"training": values["training"] | {"threads": threads}}, name)
+
+    def checkpoint(self) -> Path:
+        """Where training saves its state: undeclared, so that Snakemake keeps it after a kill."""
+        name = "-".join([self.rule, *self.wildcards, self.params.code])
+        return Path(self.config["results"], "checkpoints", f"{name}.pt")
+
+
+@contextmanager
+def running(snakemake: Any) -> Iterator[Job]:
+    """Run a script's body with its output in the log, and its warnings on the terminal too.
+
+    Bad input and failures of the disk end the job with a message. On success, its costs are
+    written beside the log.
+    """
+    job = Job(snakemake)
+    terminal = _redirect_output(job.log)
+    os.environ["OPENCV_FOR_THREADS_NUM"] = str(job.threads)  # OpenCV ignores OMP_NUM_THREADS.
+    try:
+        yield job
+    except Exception as error:
+        expected = isinstance(error, InputError | OSError)
+        text = f"Error in {job.rule}: {error}" if expected else traceback.format_exc()
+        print(f"\n{text}\n", file=terminal, flush=True)
+        sys.exit(text)
+    costs = {
+        "rule": job.rule,
+        "job": " ".join(job.wildcards),
+        "seconds": time.time() - psutil.Process().create_time(),
+        "cpu_seconds": sum(os.times()[:4]),
+        "peak_mb": peak_mb(),
+    }
+    with atomic_path(job.log.with_suffix(".json")) as path:
+        path.write_text(json.dumps(costs))
+
+
+def _redirect_output(log: Path) -> TextIO:
+    """Send all output to the log, that of compiled libraries too. Returns the real stderr."""
+    terminal = os.fdopen(os.dup(sys.stderr.fileno()), "w")
+    with log.open("w") as file:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(file.fileno(), stream.fileno())
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", force=True)
+    warnings = logging.StreamHandler(terminal)
+    warnings.setLevel(logging.WARNING)
+    ours = logging.getLogger("evpupil")
+    ours.setLevel(logging.INFO)
+    ours.addHandler(warnings)
+    return terminal

@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import pandas as pd
+
+from evpupil.report.page import write_report
+from evpupil.report.sources import Run, Sources
+from evpupil.workflow.history import read_history
+from evpupil.workflow.job import running
+
+with running(snakemake) as job:
+    sources = Sources(
+        metrics=job.input("metrics"),
+        evaluations=job.inputs("evaluations"),
+        recordings=job.inputs("recordings"),
+        samples=job.inputs("samples"),
+        annotations=job.input("annotations"),
+        histories=dict(zip(job.params.trained, job.inputs("histories"), strict=True)),
+        models=dict(zip(job.params.trained, job.inputs("models"), strict=True)),
+    )
+    edges, costs = read_history(Path(job.config["results"]))
+    jobs = pd.DataFrame(costs, columns=["rule", "job", "seconds", "cpu_seconds", "peak_mb"])
+    write_report(sources, Run(job.config, edges, jobs), job.output("page"))

@@ -1,0 +1,9 @@
+from evpupil.learning.default.settings import ClipSettings
+from evpupil.samples.clips import simulate_clips
+from evpupil.workflow.job import running
+
+with running(snakemake) as job:
+    settings = job.settings("clips", ClipSettings)
+    simulate_clips(
+        job.output("samples"), range(int(job.wildcards.part), settings.clips, settings.jobs)
+    )
