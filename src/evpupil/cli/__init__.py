@@ -14,7 +14,7 @@ import typer
 from evpupil.cli.shared import explain, say
 from evpupil.errors import InputError
 
-COMMANDS = ("track", "inspect", "plot", "video", "evaluate", "bids", "demo")
+COMMANDS = ("track", "inspect", "plot", "video", "evaluate", "bids", "demo", "init")
 
 
 def main() -> None:
