@@ -17,7 +17,7 @@ from torch.nn import functional
 from evpupil.datasets.recording import Recording
 from evpupil.errors import InputError
 from evpupil.learning.export import export, load_weights
-from evpupil.learning.loop import half_precision, prepare, train, write_history
+from evpupil.learning.loop import half_precision, prepare, samples_at_once, train, write_history
 from evpupil.learning.losses import dice_loss
 from evpupil.learning.settings import AnnotatorSettings
 from evpupil.learning.views import crop_corners, uniform
@@ -109,7 +109,7 @@ class MaskTask:
     def predict(self, model: nn.Module) -> tuple[pd.DataFrame, float]:
         """The ellipse found in each held-out frame, and the mean loss on them."""
         training, ellipses, total = self._settings.training, [], 0.0
-        for rows in self._held_out.split(training.micro_batch or training.batch_size):
+        for rows in self._held_out.split(samples_at_once(training, self._held_out.device)):
             logits = model(self._frames[rows])
             total += _loss(logits, self._masks[rows].float()).item() * len(rows)
             ellipses += map(pupil_in_mask, (logits > 0).cpu().numpy())

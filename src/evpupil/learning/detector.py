@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +13,7 @@ from torch import Tensor, nn
 from evpupil.ellipse import Ellipse
 from evpupil.errors import InputError
 from evpupil.learning.batches import DeviceWindows, surfaces
-from evpupil.learning.export import export
-from evpupil.learning.loop import prepare, train, write_history
+from evpupil.learning.loop import prepare, samples_at_once, train, write_history
 from evpupil.learning.losses import compound_loss
 from evpupil.learning.pupil_unet import PupilUNet
 from evpupil.learning.settings import PupilUNetSettings
@@ -76,9 +74,8 @@ class DonutTask:
         return compound_loss(logits, batch.outside_px, batch.confidence, self._settings.loss).mean()
 
     def validate(self, model: nn.Module) -> dict[str, float]:
-        training = self._settings.training
         rows = torch.arange(len(self), len(self._labels), device=self._labels.device)
-        parts = rows.split(training.micro_batch or training.batch_size)
+        parts = rows.split(samples_at_once(self._settings.training, rows.device))
         total = sum(self.loss(model, self.draw(part)) * len(part) for part in parts)
         return {"loss": float(total) / len(rows)}
 
@@ -128,15 +125,8 @@ def train_detector(
     task = DonutTask(training, validation, settings, sits, donut, device)
     log.info("%d training and %d validation samples, on %s", len(task), len(validation), device)
     history = train(model, task, settings.training, device, checkpoint, task.identity)
-    metadata = {
-        "width": task.width,
-        "height": task.height,
-        "sits": asdict(sits),
-        "trained_on": training["dataset"].value_counts().to_dict(),
-        "settings": asdict(settings),
-    }
-    example = {"sits": torch.zeros(1, 2, task.height, task.width)}
-    export(model, model_path, "pupil_unet", example, ["logits"], metadata=metadata)
+    trained_on = training["dataset"].value_counts().to_dict()
+    model.export(model_path, task.width, task.height, sits, trained_on=trained_on)
     write_history(history_path, history)
     checkpoint.unlink()
 

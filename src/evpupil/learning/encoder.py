@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import timm
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
@@ -24,7 +25,10 @@ class Encoder(nn.Module):
         super().__init__()
         network = timm.create_model(PRETRAINED, pretrained=download, in_chans=2)
         part = network.get_submodule
-        network.get_submodule("blocks.0.0.conv_dw").stride = (1, 1)  # type: ignore[assignment]
+        part("blocks.0.0.conv_dw").stride = (1, 1)  # type: ignore[assignment]
+        for name, layer in list(network.named_modules()):
+            if name.endswith("conv_dw") and (layer.stride != (1, 1) or layer.kernel_size != (3, 3)):
+                network.set_submodule(name, _WideOnCpu(layer))
         stem = nn.Sequential(part("conv_stem"), part("bn1"), part("blocks.0"))
         self.stages = nn.ModuleList([stem, part("blocks.1"), part("blocks.2")])
 
@@ -40,6 +44,24 @@ class Encoder(nn.Module):
                 f"the pretrained encoder ({path or 'no file given'}) is missing or damaged. "
                 "Run the stage fetch_encoder, or set detector.pretrained to false."
             ) from error
+
+
+class _WideOnCpu(nn.Conv2d):
+    """A depthwise convolution that a CPU trains in 32 bits, even under mixed precision.
+
+    oneDNN's bfloat16 gradients are up to 20 times slower for those with a stride or a 5x5 kernel.
+    """
+
+    def __init__(self, like: nn.Conv2d) -> None:
+        channels, kernel, stride = like.in_channels, like.kernel_size[0], like.stride[0]
+        super().__init__(channels, channels, kernel, stride, kernel // 2, 1, channels, bias=False)
+        self.weight = like.weight
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not (self.training and input.is_cpu):
+            return super().forward(input)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(input.float()).to(input.dtype)
 
 
 def fetch_encoder(output: Path) -> None:

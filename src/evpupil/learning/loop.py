@@ -60,6 +60,14 @@ def half_precision(device: torch.device) -> torch.dtype | None:
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
 
 
+def samples_at_once(settings: TrainingSettings, device: torch.device) -> int:
+    """How much of a batch is in memory at once: `micro_batch` for each 8 GB that a GPU has."""
+    room = 1
+    if device.type == "cuda":
+        room = max(torch.cuda.get_device_properties(device).total_memory // (8 * 10**9), 1)
+    return min(room * settings.micro_batch or settings.batch_size, settings.batch_size)
+
+
 def train(
     model: nn.Module,
     task: Task,
@@ -158,7 +166,9 @@ class _Run:
         random = np.random.default_rng([settings.seed, epoch])
         torch.manual_seed(random.integers(2**62))
         samples = settings.epoch_samples or len(self.task)
-        order = [random.permutation(len(self.task)) for _ in range(-(-samples // len(self.task)))]
+        order = [
+            random.permutation(len(self.task)) for _ in range(math.ceil(samples / len(self.task)))
+        ]
         rows = torch.from_numpy(np.concatenate(order)[:samples]).to(self.device)
         row = {
             "epoch": epoch,
@@ -182,13 +192,12 @@ class _Run:
         settings = self.settings
         self.model.train()
         total = torch.zeros((), device=self.device)
-        # Equal batches: a last one of a few samples would upset batch normalisation.
-        batches = rows.tensor_split(-(-len(rows) // settings.batch_size))
+        batches = _even_parts(rows, settings.batch_size)
         for step, batch in enumerate(batches):
             if settings.schedule == "cosine":
                 progress = (epoch - 1 + (step + 0.5) / len(batches)) / settings.epochs
                 self.optimiser.param_groups[0]["lr"] = settings.learning_rate * _cosine(progress)
-            for part in batch.tensor_split(-(-len(batch) // (settings.micro_batch or len(batch)))):
+            for part in _even_parts(batch, samples_at_once(settings, self.device)):
                 built = self.task.batch(part, epoch)
                 with self.autocast:
                     loss = self.task.loss(self.model, built)
@@ -213,6 +222,11 @@ class _Run:
         if math.isnan(best) or scores[self.monitor] < best:
             self.best_weights, self.best_epoch = copy.deepcopy(self.model.state_dict()), epoch
         return {f"validation_{name}": value for name, value in scores.items()}
+
+
+def _even_parts(rows: Tensor, most: int) -> tuple[Tensor, ...]:
+    """Parts of equal size, since a last one of a few samples would upset batch normalisation."""
+    return rows.tensor_split(math.ceil(len(rows) / most))
 
 
 def _cosine(progress: float) -> float:

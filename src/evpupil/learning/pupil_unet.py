@@ -1,13 +1,18 @@
 """PupilUNet (Liu 2025, section 3.3.1): 176,833 parameters that mark the pupil's edge in a SITS."""
 
 import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from evpupil.learning.encoder import Encoder
+from evpupil.learning.export import export
 from evpupil.learning.settings import PupilUNetSettings
+from evpupil.tracking.thesis.settings import SitsSettings
 
 _DONUT_SHARE = 0.01
 """Roughly the share of pixels on the edge: what the untrained network answers everywhere."""
@@ -18,17 +23,24 @@ class PupilUNet(nn.Module):
 
     def __init__(self, settings: PupilUNetSettings) -> None:
         super().__init__()
+        self.settings = settings
         self.encoder = Encoder()
         self.to_quarter = _Decoder(40 + 24, 32, settings)
         self.to_half = _Decoder(32 + 16, 16, settings)
         logit = nn.Conv2d(8, 1, 1)
         nn.init.constant_(logit.get_parameter("bias"), math.log(_DONUT_SHARE))
-        self.head = nn.Sequential(*_convolution(16, 8), logit)
+        self.head = nn.Sequential(nn.Conv2d(16, 8, 3, padding=1), nn.ReLU(inplace=True), logit)
 
     def forward(self, surfaces: Tensor) -> Tensor:
         half, quarter, eighth = self.encoder(surfaces)
         features = self.to_half(self.to_quarter(eighth, quarter), half)
         return self.head(_doubled(features, surfaces))
+
+    def export(self, path: Path, width: int, height: int, sits: SitsSettings, **facts: Any) -> None:
+        """Write the model for `ThesisDetector`, with the sensor and the surface that it learnt."""
+        facts.update(width=width, height=height, sits=asdict(sits), settings=asdict(self.settings))
+        example = {"sits": torch.zeros(1, 2, height, width)}
+        export(self, path, "pupil_unet", example, ["logits"], metadata=facts)
 
 
 def simam(features: Tensor, regulariser: float) -> Tensor:

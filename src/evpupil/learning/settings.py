@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from evpupil.errors import InputError
-from evpupil.tracking.thesis.settings import require_between
+from evpupil.errors import InputError, require_between
 
 
 @dataclass(frozen=True)
@@ -14,7 +13,7 @@ class TrainingSettings:
 
     epochs: int = 50  # At most.
     batch_size: int = 192  # Samples per step of the optimiser.
-    micro_batch: int = 0  # Samples in memory at once, their gradients summed; 0: the whole batch.
+    micro_batch: int = 0  # Samples at once on a CPU, or per 8 GB of a GPU; 0: the whole batch.
     epoch_samples: int = 0  # Samples drawn per epoch; 0: each training sample once.
     optimiser: Literal["adam", "adamw"] = "adamw"
     learning_rate: float = 0.001
@@ -49,6 +48,7 @@ class AnnotatorSettings:
     training: TrainingSettings = TrainingSettings(  # Thesis, but for the batch size.
         epochs=70,
         batch_size=16,
+        micro_batch=8,
         optimiser="adam",
         learning_rate=0.002,
         weight_decay=0.00001,
@@ -101,7 +101,7 @@ class PupilUNetSettings:
     whole_epochs: int = 0  # With crops, this many last epochs see the whole sensor. Ours.
     validation_samples: int = 10000  # At most, per check.
     loss: LossSettings = LossSettings()
-    training: TrainingSettings = TrainingSettings(micro_batch=48, patience=3)  # Thesis.
+    training: TrainingSettings = TrainingSettings(micro_batch=32, patience=3)  # Thesis.
 
     def __post_init__(self) -> None:
         require_between(self, 1e-9, 1, "simam_lambda")

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from evpupil.tracking.thesis.settings import require_between
+from evpupil.errors import require_between
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,9 @@
 
 from dataclasses import dataclass
 
-from evpupil.errors import InputError
+from evpupil.errors import require_between
 
 MAX_SLICE_EVENTS = 1_000_000
-
-
-def require_between(settings: object, low: float, high: float, *names: str) -> None:
-    """Refuse settings whose named fields are not all from `low` to `high`."""
-    for name in names:
-        if not low <= (value := getattr(settings, name)) <= high:
-            raise InputError(f"{name} must lie between {low} and {high}, but is {value}")
 
 
 @dataclass(frozen=True)
