@@ -14,7 +14,18 @@ import typer
 from evpupil.cli.shared import explain, say
 from evpupil.errors import InputError
 
-COMMANDS = ("track", "inspect", "plot", "video", "evaluate", "bids", "demo", "init")
+COMMANDS = (
+    "track",
+    "inspect",
+    "plot",
+    "video",
+    "evaluate",
+    "bids",
+    "calibrate",
+    "movements",
+    "demo",
+    "init",
+)
 
 
 def main() -> None:

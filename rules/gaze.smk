@@ -1,0 +1,206 @@
+# Where the eye looks: Kanno and Isogawa's CNN-LSTM, the calibrated estimator, blinks and saccades.
+
+from evpupil.datasets.tobii_files import tobii_files
+
+GAZE_FRAMES = f"{RESULTS}/event_frames/{{dataset}}/{{name}}"
+GAZE_MODELS = f"{RESULTS}/models/{{method}}/{{protocol}}"
+GAZE_TRAININGS = [
+    (method, protocol)
+    for method in ("cnn_lstm", "cnn_lstm_no_skip")
+    for protocol in ("across_users", "within_user")
+]
+
+
+def left_eyes(cohort):
+    """The Angelopoulos recordings of a cohort, each as its dataset and name."""
+    users = config["users"]["angelopoulos"][cohort]
+    return [
+        ("angelopoulos", name)
+        for name, user in RECORDINGS["angelopoulos"].items()
+        if user in users and name.endswith("_left")
+    ]
+
+
+def tracked(dataset):
+    return [(dataset, name) for name in INVENTORY.tracked[dataset]]
+
+
+def each(pattern, recordings):
+    """A path for each recording. Tracks are the default method's."""
+    return [pattern.format(dataset=d, name=name, method="default") for d, name in recordings]
+
+
+GAZE_USERS = {"across_users": left_eyes("train"), "within_user": left_eyes("unseen")}
+GAZE_TESTED = left_eyes("unseen")
+BLINK_TESTED = GAZE_TESTED + tracked("three_et")
+GAZE_CHECKED = [checked("angelopoulos")] if RECORDINGS["angelopoulos"] else []
+
+
+rule simulate_angelopoulos:
+    """Simulate one user's left eye in the layout of the Angelopoulos dataset."""
+    output:
+        recording=directory(f"{SIMULATED}/angelopoulos/eye_data/user{{user}}/0"),
+    log:
+        f"{RESULTS}/logs/simulate_angelopoulos/{{user}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory(by_scale(demo=1000, full=3000)),
+        runtime=20,
+    params:
+        code=code("simulate_angelopoulos"),
+        job=wildcard_values,
+        seed=config["seed"],
+        simulation=config["gaze_simulation"],
+    script:
+        "../workflow_scripts/simulate_angelopoulos.py"
+
+
+rule frame_events:
+    """Turn one recording into event frames, with blink verdicts and gaze labels."""
+    input:
+        recording=EXTRACTED,
+    output:
+        frames=directory(GAZE_FRAMES),
+    log:
+        f"{RESULTS}/logs/frame_events/{{dataset}}/{{name}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory(600),
+        runtime=10,
+    params:
+        code=code("frame_events"),
+        job=wildcard_values,
+        event_frames=config["event_frames"],
+        blink_box=config["blink_box"],
+        gaze_targets=config["gaze_targets"],
+    script:
+        "../workflow_scripts/frame_events.py"
+
+
+rule train_cnn_lstm:
+    """Train the CNN-LSTM, with or without blink frames, under one protocol."""
+    input:
+        frames=lambda wildcards: each(GAZE_FRAMES, GAZE_USERS[wildcards.protocol]),
+        checked=GAZE_CHECKED,
+    output:
+        models=directory(GAZE_MODELS),
+    log:
+        f"{RESULTS}/logs/train_cnn_lstm/{{method}}/{{protocol}}.log",
+    wildcard_constraints:
+        method="cnn_lstm|cnn_lstm_no_skip",
+        protocol="across_users|within_user",
+    conda:
+        ENVIRONMENT
+    threads: lambda wildcards: config[wildcards.protocol]["training"]["threads"]
+    resources:
+        mem_mb=memory(by_scale(demo=1200, full=6000)),
+        runtime="4h",
+        gpu=GPU,
+    params:
+        code=code("train_cnn_lstm"),
+        job=wildcard_values,
+        cnn_lstm=config["cnn_lstm"],
+        protocol=lambda wildcards: config[wildcards.protocol],
+    script:
+        "../workflow_scripts/train_cnn_lstm.py"
+
+
+GAZE_TRAINED = [GAZE_MODELS.format(method=m, protocol=p) for m, p in GAZE_TRAININGS]
+
+
+rule score_gaze:
+    """Score the CNN-LSTM, the calibrated estimator and the screen's centre on unseen users."""
+    input:
+        recordings=each(EXTRACTED, GAZE_TESTED),
+        frames=each(GAZE_FRAMES, GAZE_TESTED),
+        tracks=each(TRACK, GAZE_TESTED),
+        models=GAZE_TRAINED,
+    output:
+        scores=directory(f"{RESULTS}/evaluation/gaze"),
+    log:
+        f"{RESULTS}/logs/score_gaze.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory(1000),
+        runtime=30,
+    params:
+        code=code("score_gaze"),
+    script:
+        "../workflow_scripts/score_gaze.py"
+
+
+rule score_saccades:
+    """Find the saccades in calibrated tracks, and score them where there is a truth."""
+    input:
+        recordings=each(EXTRACTED, GAZE_TESTED),
+        tracks=each(TRACK, GAZE_TESTED),
+    output:
+        scores=directory(f"{RESULTS}/evaluation/saccades"),
+    log:
+        f"{RESULTS}/logs/score_saccades.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory(700),
+        runtime=10,
+    params:
+        code=code("score_saccades"),
+    script:
+        "../workflow_scripts/score_saccades.py"
+
+
+rule score_blinks:
+    """Score the box rule beside the default tracker's blinks."""
+    input:
+        recordings=each(EXTRACTED, BLINK_TESTED),
+        frames=each(GAZE_FRAMES, BLINK_TESTED),
+        tracks=each(TRACK, BLINK_TESTED),
+    output:
+        scores=directory(f"{RESULTS}/evaluation/blinks"),
+    log:
+        f"{RESULTS}/logs/score_blinks.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory(700),
+        runtime=10,
+    params:
+        code=code("score_blinks"),
+        labels=config["labels"],
+        references=[str(path) for path in INVENTORY.references],
+        data=data_digest(INVENTORY.references),
+    script:
+        "../workflow_scripts/score_blinks.py"
+
+
+rule score_tobii:
+    """Score calibrated gaze against EV-Eye's Tobii, or name the files that are missing."""
+    input:
+        recordings=each(EXTRACTED, tracked("ev_eye")),
+        tracks=each(TRACK, tracked("ev_eye")),
+    output:
+        scores=directory(f"{RESULTS}/evaluation/tobii"),
+    log:
+        f"{RESULTS}/logs/score_tobii.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory(700),
+        runtime=30,
+    params:
+        code=code("score_tobii"),
+        data=config["ev_eye"] and data_digest(tobii_files(Path(config["ev_eye"])).values()),
+    script:
+        "../workflow_scripts/score_tobii.py"
+
+
+GAZE_EVALUATIONS = [
+    rules.score_gaze.output.scores,
+    rules.score_saccades.output.scores,
+    rules.score_blinks.output.scores,
+    rules.score_tobii.output.scores,
+]
+GAZE_FRAMED = each(GAZE_FRAMES, GAZE_USERS["across_users"] + BLINK_TESTED)

@@ -1,0 +1,1 @@
+"""Where the eye looks: event frames, calibration and eye movements."""

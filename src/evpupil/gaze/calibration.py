@@ -1,0 +1,195 @@
+"""A finished calibration: its file, and adding gaze columns to a track."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, overload
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from evpupil.errors import InputError
+from evpupil.files import atomic_path
+from evpupil.gaze.eyeball import Eyeball, look
+from evpupil.gaze.screen import Screen
+from evpupil.tracks import ROW
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = "evpupil calibration"
+FORMAT_VERSION = 1
+_LARGEST_FILE_BYTES = 2**22
+
+GAZE_COLUMNS = ("gaze_x_px", "gaze_y_px", "gaze_x_deg", "gaze_y_deg")
+"""Where the eye looks, as a `Screen`'s position and as its angles."""
+
+GAZE_ROW = np.dtype([*ROW.descr, *((name, np.float64) for name in GAZE_COLUMNS)])
+"""One row of a track with gaze."""
+
+
+@dataclass(frozen=True)
+class TargetCheck:
+    """How one showing of a target fared.
+
+    `error_deg` comes from a fit that never saw this position; it is None for an unseen pupil.
+    """
+
+    x_px: float
+    y_px: float
+    outcome: str
+    error_deg: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """The map from pupil centre to gaze, for one eye while the camera stays where it is.
+
+    Attributes:
+        offset_us: The track's clock minus the targets' clock.
+        checks: Each target in order of showing, with the outcome `used`, `missed` (the eye looked
+            elsewhere) or `unseen` (a blink, or no track).
+        sensor: The width and height of the sensor, where the track said so.
+    """
+
+    eyeball: Eyeball
+    screen: Screen
+    offset_us: int
+    checks: tuple[TargetCheck, ...]
+    sensor: tuple[int, int] | None = None
+
+    @property
+    def targets_used(self) -> int:
+        """How many showings the fit rests on."""
+        return len(self._errors_deg)
+
+    @property
+    def error_deg(self) -> float:
+        """The mean error on the used targets, each left out in turn."""
+        return float(np.mean(self._errors_deg))
+
+    @property
+    def max_error_deg(self) -> float:
+        """The largest of those errors."""
+        return max(self._errors_deg)
+
+    @overload
+    def apply(self, rows: NDArray[np.void]) -> NDArray[np.void]: ...
+    @overload
+    def apply(self, rows: pd.DataFrame) -> pd.DataFrame: ...
+    def apply(self, rows: NDArray[np.void] | pd.DataFrame) -> NDArray[np.void] | pd.DataFrame:
+        """A copy of a track, or of the rows from `Tracker.feed`, with `GAZE_COLUMNS` added.
+
+        Gaze is NaN where there is no pupil. Positions may lie off the screen.
+        """
+        if isinstance(rows, np.ndarray):
+            if rows.dtype != ROW:
+                raise InputError(f"rows must be as Tracker.feed gives them, not {rows.dtype}")
+            # Every field is a whole number of 8-byte words, and copying words is several times
+            # faster than copying fields: this runs once a millisecond in a live stream.
+            extended = np.empty(len(rows), GAZE_ROW)
+            words = np.ascontiguousarray(rows).view(np.float64)
+            _extend(words, _ROW_WORDS, _X_WORD, extended.view(np.float64), *self._geometry)
+            return extended
+        gaze = np.empty((len(rows), 2 + len(GAZE_COLUMNS)))
+        centres = np.column_stack([rows["x_px"], rows["y_px"]]).astype(float)
+        _extend(centres.ravel(), 2, 0, gaze.ravel(), *self._geometry)
+        return rows.assign(**dict(zip(GAZE_COLUMNS, gaze.T[2:], strict=True)))
+
+    def check_sensor(self, width: int, height: int) -> None:
+        """Refuse a recording that cannot come from the camera that was calibrated."""
+        if self.sensor not in (None, (width, height)):
+            made_on = "x".join(map(str, self.sensor or ()))
+            raise InputError(
+                f"the calibration was made on a {made_on} sensor, but this one is "
+                f"{width}x{height}; calibrate with the camera that recorded these events"
+            )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as JSON."""
+        content = {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "screen": asdict(self.screen),
+            "sensor": self.sensor,
+            "offset_us": self.offset_us,
+            "projection": self.eyeball.projection.tolist(),
+            "side": self.eyeball.side,
+            "targets": [asdict(check) for check in self.checks],
+        }
+        with atomic_path(path) as partial:
+            partial.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Calibration:
+        """Read what `save` or `evpupil calibrate` wrote."""
+        try:
+            with Path(path).open("rb") as file:
+                content = json.loads(file.read(_LARGEST_FILE_BYTES))
+            name, version = content["format"], content["format_version"]
+        except OSError as error:
+            raise InputError(f"cannot read the calibration {path}: {error.strerror}") from error
+        except (ValueError, KeyError, TypeError, RecursionError):
+            name = version = None
+        if name != FORMAT:
+            raise InputError(f"{path} is not a calibration; make one with `evpupil calibrate`")
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{path} is a calibration of format version {version}, but this evpupil reads "
+                f"version {FORMAT_VERSION}; run `evpupil calibrate` again"
+            )
+        try:
+            return cls._from_content(content)
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"the calibration {path} is damaged: {error!r}") from error
+
+    @classmethod
+    def _from_content(cls, content: dict) -> Calibration:
+        eyeball = Eyeball(np.array(content["projection"], float), float(content["side"]))
+        if eyeball.projection.shape != (3, 4) or not np.isfinite(eyeball.projection).all():
+            raise ValueError("projection must be 3 rows of 4 numbers")
+        if abs(eyeball.side) != 1:
+            raise ValueError("side must be 1 or -1")
+        checks = tuple(TargetCheck(**check) for check in content["targets"])
+        sensor = tuple(content["sensor"]) if content["sensor"] else None
+        return cls(eyeball, Screen(**content["screen"]), int(content["offset_us"]), checks, sensor)
+
+    @property
+    def _errors_deg(self) -> list[float]:
+        return [check.error_deg or 0.0 for check in self.checks if check.outcome == "used"]
+
+    @cached_property
+    def _geometry(self) -> tuple[NDArray, float, NDArray]:
+        return *self.eyeball, np.array([self.screen.size_px / 2, self.screen.distance_px])
+
+
+_ROW_WORDS = ROW.itemsize // 8
+_X_WORD = [name for name, *_ in ROW.descr].index("x_px")
+
+
+@numba.njit(cache=True, error_model="numpy")
+def _extend(
+    rows: NDArray,
+    words: int,
+    x: int,
+    out: NDArray,
+    projection: NDArray,
+    side: float,
+    screen: NDArray,
+) -> None:
+    """Copy flat rows of `words` numbers, with the centre at `x`, and follow each with its gaze."""
+    for i in range(len(rows) // words):
+        source, target = i * words, i * (words + 4)
+        for word in range(words):
+            out[target + word] = rows[source + word]
+        gaze = look(projection, side, rows[source + x], rows[source + x + 1])
+        for axis in range(2):
+            slope = gaze[axis] / gaze[2] if gaze[2] > 0 else math.nan
+            out[target + words + axis] = screen[0, axis] + screen[1, axis] * slope
+            out[target + words + 2 + axis] = math.degrees(math.atan(slope))

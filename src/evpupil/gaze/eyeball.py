@@ -1,0 +1,112 @@
+"""The eye as a ball seen by a pinhole camera: the model that a calibration fits.
+
+The pupil's centre moves on a sphere, so its image is a projection of the unit gaze vector g:
+(x, y, 1) is proportional to `projection @ (g, 1)`. Unlike the usual polynomial, this has the right
+shape between and beyond nine targets on a wide screen, and it can be inverted in closed form.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+# Weak Gaussian priors keep the 11 unknowns tame when targets are few or close together. They are
+# in eye radii: the ball's image is about 1 across, perspective is about its radius over the
+# camera's distance, and the position of the image is free.
+_PRIOR_SPREAD = np.array([1, 1, 1, np.inf, 1, 1, 1, np.inf, 0.1, 0.1, 0.1])
+_FIXATION_NOISE = math.radians(0.4)
+
+
+class Eyeball(NamedTuple):
+    """A (3, 4) projection, and which half of the ball faces the camera (+1 or -1)."""
+
+    projection: NDArray[np.float64]
+    side: float
+
+    def look(self, pupils_px: NDArray) -> NDArray[np.float64]:
+        """Unit gaze vectors (n, 3) for pupil centres (n, 2)."""
+        return _look_all(self.projection, self.side, np.ascontiguousarray(pupils_px, float))
+
+
+class Fits:
+    """Least-squares fits to pupil centres (n, 2) and gaze vectors (n, 3), or to some of them.
+
+    Each fixation's share of the normal equations is kept, so leaving one out is a subtraction.
+    """
+
+    def __init__(self, pupils_px: NDArray, gazes: NDArray) -> None:
+        centre = pupils_px.mean(axis=0)
+        radius_px = math.sqrt(pupils_px.var(axis=0).sum() / gazes.var(axis=0).sum())
+        self._to_pixels = np.array(
+            [[radius_px, 0, centre[0]], [0, radius_px, centre[1]], [0, 0, 1]]
+        )
+        self._ahead = gazes.mean(axis=0)
+
+        seen = (pupils_px - centre) / radius_px
+        rows = np.zeros((len(seen), 2, 12))
+        rows[:, 0, 0:3] = rows[:, 1, 4:7] = gazes
+        rows[:, 0, 3] = rows[:, 1, 7] = 1
+        rows[:, :, 8:11] = -seen[:, :, None] * (gazes - self._ahead)[:, None, :]
+        rows[:, :, 11] = seen
+        self._moments = rows.transpose(0, 2, 1) @ rows
+
+    def fit(self, kept: NDArray[np.bool_]) -> Eyeball:
+        """The eyeball that best explains the `kept` fixations."""
+        unknowns, _ = _solve(self._moments[kept].sum(axis=0))
+        perspective = unknowns[8:]
+        projection = np.append(unknowns, 1 - perspective @ self._ahead).reshape(3, 4)
+        camera_axis = np.cross(projection[0, :3], projection[1, :3])
+        return Eyeball(self._to_pixels @ projection, math.copysign(1, camera_axis @ self._ahead))
+
+    def most_disruptive(self, kept: NDArray[np.bool_]) -> int:
+        """The kept fixation without which the others agree best.
+
+        This is not always the one furthest from the fit, since a wrong corner pulls it close.
+        """
+        moments = self._moments[kept]
+        _, residuals = _solve(moments.sum(axis=0) - moments)
+        return int(np.flatnonzero(kept)[residuals.argmin()])
+
+
+def _solve(moments: NDArray) -> tuple[NDArray, NDArray]:
+    """Unknowns (..., 11) and the remaining sum of squares, from moments (..., 12, 12)."""
+    prior = np.diag((_FIXATION_NOISE / _PRIOR_SPREAD) ** 2)
+    right = moments[..., :11, 11]
+    unknowns = np.linalg.solve(moments[..., :11, :11] + prior, right[..., None])[..., 0]
+    return unknowns, moments[..., 11, 11] - (unknowns * right).sum(axis=-1)
+
+
+@numba.njit(cache=True, error_model="numpy")
+def look(projection: NDArray, side: float, x: float, y: float) -> tuple[float, float, float]:
+    """The unit gaze vector for one pupil centre: where the camera's ray meets the ball.
+
+    A centre just outside the ball's outline gives the nearest point of the outline.
+    """
+    p = projection
+    # The ray is where two planes meet: a . g = s and b . g = t.
+    a0, a1, a2 = p[0, 0] - x * p[2, 0], p[0, 1] - x * p[2, 1], p[0, 2] - x * p[2, 2]
+    b0, b1, b2 = p[1, 0] - y * p[2, 0], p[1, 1] - y * p[2, 1], p[1, 2] - y * p[2, 2]
+    s, t = x * p[2, 3] - p[0, 3], y * p[2, 3] - p[1, 3]
+    n0, n1, n2 = a1 * b2 - a2 * b1, a2 * b0 - a0 * b2, a0 * b1 - a1 * b0
+    nn = n0 * n0 + n1 * n1 + n2 * n2
+    # Its nearest point to the ball's centre is (s b - t a) x n / |n|^2.
+    c0, c1, c2 = (s * b0 - t * a0) / nn, (s * b1 - t * a1) / nn, (s * b2 - t * a2) / nn
+    g0, g1, g2 = c1 * n2 - c2 * n1, c2 * n0 - c0 * n2, c0 * n1 - c1 * n0
+    gg = g0 * g0 + g1 * g1 + g2 * g2
+    if gg > 1:
+        length = math.sqrt(gg)
+        return g0 / length, g1 / length, g2 / length
+    along = side * math.sqrt((1 - gg) / nn)
+    return g0 + along * n0, g1 + along * n1, g2 + along * n2
+
+
+@numba.njit(cache=True)
+def _look_all(projection: NDArray, side: float, pupils_px: NDArray) -> NDArray:
+    gazes = np.empty((len(pupils_px), 3))
+    for i in range(len(pupils_px)):
+        gazes[i] = look(projection, side, pupils_px[i, 0], pupils_px[i, 1])
+    return gazes

@@ -1,0 +1,24 @@
+"""How the CNN-LSTM is trained."""
+
+from dataclasses import dataclass
+
+from evpupil.learning.settings import TrainingSettings
+
+_TRAINING = TrainingSettings(
+    epochs=10,
+    epoch_samples=2400,
+    batch_size=8,
+    optimiser="adam",
+    learning_rate=0.001,
+    weight_decay=0,
+    schedule="constant",
+    clip_norm=1,
+    threads=1,
+)
+
+
+@dataclass(frozen=True)
+class GazeProtocol:
+    """The training under one protocol. The paper gives only Adam and its learning rate."""
+
+    training: TrainingSettings = _TRAINING
