@@ -1,0 +1,1 @@
+"""One module per section. Its `build` gives what the template of the same name lays out."""

@@ -1,0 +1,119 @@
+"""Gaze: the second paper's three tables, the calibrated estimator, Tobii and saccades."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pandas as pd
+
+from evpupil.report import charts, published, words
+from evpupil.report.sections.blinks import MATCHES
+from evpupil.report.sources import Results, select
+from evpupil.report.tables import Table, groups, score_table
+
+_PROTOCOLS = ("within_user", "across_users")
+_ACCURACY = {"mse": "MSE", "error_deg": "Error (degrees)", "n:error_deg": "n"}
+_SKIPPING = {
+    "mse": "MSE, kept frames",
+    "error_deg": "Degrees, kept frames",
+    "mse_all_frames": "MSE, all frames",
+    "error_deg_all_frames": "Degrees, all frames",
+    "kept_share": "Kept (%)",
+    "n:mse": "n, kept",
+}
+_MOST_POINTS = 20_000
+
+
+def build(results: Results) -> dict[str, Any]:
+    gaze = results.pooled(task="gaze")
+    screen = select(gaze, protocol=_PROTOCOLS)
+    targets = select(screen, reference="target")
+    networks = select(targets, method=["cnn_lstm", "cnn_lstm_no_skip"])
+    compared = ["cnn_lstm", "calibrated", "centre"]
+    keys = ["dataset", "protocol", "method"]
+    skipped = results.skipped
+    return {
+        "accuracy": score_table(
+            select(screen, method=compared),
+            ["dataset", "reference", *keys[1:]],
+            _ACCURACY,
+            protocol="Protocol",
+        ),
+        "skipping": score_table(networks, keys, _SKIPPING, protocol="Protocol"),
+        "run_time": score_table(
+            select(gaze, metric="step_ms"),
+            keys,
+            {"step_ms": "One frame (ms)", "n:step_ms": "n"},
+            protocol="Protocol",
+        ),
+        "published": Table(
+            ["Method", "MSE within a user", "MSE across users", "One inference (ms)"],
+            [[method, *figures] for method, figures in published.GAZE.items()],
+        ),
+        "users": score_table(
+            results.by_user(task="gaze", protocol=_PROTOCOLS, reference="target"),
+            ["dataset", "protocol", "user", "method"],
+            _ACCURACY,
+            protocol="Protocol",
+        ),
+        "trace": _trace(results),
+        "tobii": score_table(
+            select(gaze, reference="tobii"),
+            ["dataset", "method"],
+            {"error_deg": "Error (degrees)", "found": "Found (%)", "n:error_deg": "n"},
+        ),
+        "tobii_skipped": list(select(skipped, task="gaze", dataset="ev_eye")["reason"])
+        if len(skipped)
+        else [],
+        "saccades": score_table(
+            select(gaze, method="movements"), ["dataset", "reference"], MATCHES
+        ),
+        "main_sequence": _main_sequence(results.detail("saccades")),
+    }
+
+
+def _trace(results: Results) -> tuple[str, bool] | None:
+    """The first user's test stretch, and whether it is simulated."""
+    traces = results.detail("traces")
+    if traces.empty:
+        return None
+    traces = traces.assign(simulated=traces["dataset"].isin(results.simulated))
+    (origin, user), rows = next(groups(traces, "dataset", "user"))
+    rows = rows.assign(t_s=(rows["t_us"] - rows["t_us"].min()) / 1e6).sort_values("t_s")
+    figure, all_axes = charts.timeline([1.3, 1.3])
+    for axes, column in zip(all_axes, ("x_px", "y_px"), strict=True):
+        for method in ("target", "cnn_lstm", "calibrated"):
+            own = select(rows, method=method)
+            own = own[:: len(own) // _MOST_POINTS + 1]
+            # Dots, as a line would bridge the training stretches between the test ones.
+            size, colour = (
+                (2, charts.COLOURS[method]) if method in charts.COLOURS else (9, "#c9ced6")
+            )
+            axes.plot(own["t_s"], own[column], ".", ms=size, mew=0, color=colour, rasterized=True)
+            axes.plot([], [], "o", color=colour, label=words.name("method", method))
+        axes.set_ylabel(f"Screen {column[0]} (px)")
+    charts.title(all_axes[0], origin, f"user {user}")
+    return charts.finish(figure), origin.simulated
+
+
+def _main_sequence(saccades: pd.DataFrame) -> tuple[str, bool] | None:
+    datasets = list(groups(saccades, "dataset"))
+    if not datasets:
+        return None
+    figure, all_axes = charts.panels(len(datasets), height=3)
+    for axes, ((origin,), rows) in zip(all_axes, datasets, strict=True):
+        for source, label, style in (
+            (
+                "truth",
+                words.name("reference", "truth"),
+                {"color": charts.GREY, "fillstyle": "none"},
+            ),
+            ("tracked", "found in the track", {"color": charts.COLOURS["default"], "ms": 3}),
+        ):
+            if len(own := select(rows, source=source)):
+                points = own["amplitude_deg"], own["peak_velocity_deg_s"]
+                axes.plot(*points, "o", label=label, rasterized=len(own) > 500, **style)
+        charts.title(axes, origin)
+        axes.set(xlabel="Amplitude (degrees)", ylabel="Peak velocity (degrees/s)")
+        axes.set(xlim=(0, None), ylim=(0, None))
+    return charts.finish(figure), bool(saccades["simulated"].any())

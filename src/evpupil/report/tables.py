@@ -1,0 +1,86 @@
+"""Tables for the page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evpupil.report import words
+from evpupil.report.words import Origin
+
+_HEADS = {"dataset": "Data", "protocol": "Users"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are text or an `Origin`. The first `labels` columns name their row."""
+
+    head: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    labels: int = 1
+
+    def __bool__(self) -> bool:
+        return bool(self.rows)
+
+    @property
+    def simulated(self) -> bool:
+        """Whether any row is about simulated data."""
+        return any(isinstance(cell, Origin) and cell.simulated for row in self.rows for cell in row)
+
+    def grouped(self) -> Iterator[tuple[int, Sequence[Any]]]:
+        """Each row, after the number of its leading labels that repeat those of the row above."""
+        above: Sequence[Any] = ()
+        for row in self.rows:
+            same = [a == b for a, b in zip(above[: self.labels - 1], row, strict=False)]
+            yield [*same, False].index(False), row
+            above = row
+
+
+def groups(table: pd.DataFrame, *keys: str) -> Iterator[tuple[list[Any], pd.DataFrame]]:
+    """The rows that share their keys, in the page's order, after those keys as they are shown."""
+    if table.empty:
+        return
+    for values, rows in table.sort_values(list(keys), key=words.rank).groupby(
+        list(keys), sort=False
+    ):
+        labels = [
+            Origin(str(value), bool(rows["simulated"].any()))
+            if key == "dataset"
+            else words.name(key, value)
+            for key, value in zip(keys, values, strict=True)
+        ]
+        yield labels, rows
+
+
+def score_table(
+    metrics: pd.DataFrame, keys: Sequence[str], columns: Mapping[str, str], **heads: str
+) -> Table:
+    """Tidy metrics, with a row for each combination of `keys`.
+
+    Args:
+        columns: Each column's metric, and its heading. `n:METRIC` is that metric's count.
+        heads: Other headings for keys.
+    """
+    wanted = metrics[metrics["metric"].isin([column.removeprefix("n:") for column in columns])]
+    rows = []
+    for labels, scores in groups(wanted, *keys):
+        names = list(scores["metric"])
+        cells = dict(zip(names, map(words.number, names, scores["value"]), strict=True))
+        cells |= {f"n:{m}": words.count(n) for m, n in zip(names, scores["n"], strict=True)}
+        rows.append([*labels, *(cells.get(column, words.NOTHING) for column in columns)])
+    head = [(_HEADS | heads).get(key, key.capitalize()) for key in keys]
+    return Table([*head, *columns.values()], rows, len(keys))
+
+
+def headline_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Of each dataset and method, the unseen users if there are any, against the best reference."""
+    for column, keys in (("protocol", ["dataset", "method"]), ("reference", ["dataset"])):
+        if len(table):
+            place = words.rank(table[column])
+            best = place.groupby([table[key] for key in keys]).transform("min")
+            table = table[np.asarray(place == best)]
+    return table
