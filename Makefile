@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint envs/requirements.txt --editable
 BENCHMARKS := $(shell grep -l '__main__' benchmarks/*.py | grep -v -e /scale.py -e /training.py)
 
-.PHONY: report test lint bench bench-scale test-cluster
+.PHONY: report test lint bench bench-scale test-install test-cluster
 
 # Settings go in ARGS: make report ARGS="--config ev_eye=DIR"
 report: .venv/workflow.stamp
@@ -31,6 +31,10 @@ bench-scale: .venv/dev.stamp
 	@failed=0; for script in benchmarks/scale.py benchmarks/training.py; do \
 		echo "== $$script"; $(BIN)/python $$script || failed=1; \
 	done; exit $$failed
+
+# Installs the wheel and the last commit into a new environment, away from the checkout.
+test-install: .venv/workflow.stamp
+	tests/install/run
 
 # Needs root and Debian's slurm-wlm and munge.
 test-cluster: .venv/dev.stamp

@@ -1,11 +1,10 @@
 # The validated settings, the recordings, and what all rules share.
 
-import os
 import sys
 from pathlib import Path
 
 from evpupil.errors import InputError
-from evpupil.workflow import history
+from evpupil.workflow import history, machine
 from evpupil.workflow.config import resolve
 from evpupil.workflow.estimate import cpu_warning
 from evpupil.workflow.fingerprints import PACKAGE, code_digest, data_digest, file_digest
@@ -20,6 +19,8 @@ except InputError as error:
 
 if workflow.is_main_process and (warning := cpu_warning(config)):
     logger.warning(warning)
+
+machine.share_package()
 
 RESULTS = config["results"]
 SIMULATED = f"{RESULTS}/simulated"
@@ -37,13 +38,6 @@ SHIPPED_WEIGHTS = file_digest(PACKAGE.glob("weights/*.onnx"))
 
 # A rule marked for the cache prints a warning whenever the cache is off.
 CACHE = workflow.workflow_settings.cache is not None
-
-# A conda environment holds only our dependencies, so that jobs run the very code that was digested.
-# Snakemake shows them its own site-packages, which is not where an editable install lies.
-if PACKAGE.parent.name == "src":
-    os.environ["PYTHONPATH"] = os.pathsep.join(
-        filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")])
-    )
 
 
 wildcard_constraints:
@@ -98,6 +92,20 @@ def raw_recording(wildcards):
 def wildcard_values(wildcards):
     """The cache hashes parameters but not wildcards, and would mix up jobs without these."""
     return dict(wildcards)
+
+
+def shipped_samples(wildcards):
+    """Only the simulator and E-Track, whose licence allows it, go into the weights that ship."""
+    if not E_TRACK_SAMPLES:
+        sys.exit("Error: the target `weights` needs E-Track. Add --config e_track=DIR.")
+    return CLIPS + E_TRACK_SAMPLES
+
+
+def tracker_settings(wildcards):
+    """What a method's tracks depend on, besides its code and the model that it is handed."""
+    if wildcards.method == "thesis":
+        return {"detector": config["thesis_detector"], "tracker": config["thesis_tracker"]}
+    return SHIPPED_WEIGHTS if wildcards.method == "default" else ""
 
 
 onstart:

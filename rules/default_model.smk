@@ -3,13 +3,6 @@
 CLIPS = [f"{RESULTS}/samples/clips/{part}" for part in range(config["clips"]["jobs"])]
 
 
-def shipped_samples(wildcards):
-    """Only the simulator and E-Track, whose licence allows it, go into the weights that ship."""
-    if not E_TRACK_SAMPLES:
-        sys.exit("Error: the target `weights` needs E-Track. Add --config e_track=DIR.")
-    return CLIPS + E_TRACK_SAMPLES
-
-
 rule simulate_clips:
     """Simulate a share of the short clips, each of another subject and camera."""
     output:

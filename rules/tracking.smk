@@ -9,13 +9,6 @@ TRACKS = [
 ]
 
 
-def tracker_settings(wildcards):
-    """What a method's tracks depend on, besides its code and the model that it is handed."""
-    if wildcards.method == "thesis":
-        return {"detector": config["thesis_detector"], "tracker": config["thesis_tracker"]}
-    return SHIPPED_WEIGHTS if wildcards.method == "default" else ""
-
-
 rule track_recording:
     """Run one method over one recording."""
     input:

@@ -1,9 +1,5 @@
-import shutil
-
-import cv2
-import h5py
-import numpy as np
 import pytest
+from raw_datasets import write_defective_tree
 
 from evpupil.simulation.ev_eye import write_user
 from evpupil.simulation.settings import EvEyeSimulation
@@ -19,62 +15,6 @@ def clean_tree(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def defective_tree(clean_tree, tmp_path_factory):
-    """Copies of that recording, each with defects that the real download is known to have."""
     root = tmp_path_factory.mktemp("user77") / "left" / "EV Eye (copy) {1}"
-    session = clean_tree / "raw_data/Data_davis/user1/left/session_2_0_1"
-    masks = next(clean_tree.rglob("*.h5"))
-
-    def copy(user, folder):
-        target = shutil.copytree(session, root / "raw_data" / folder)
-        (target / "truth.parquet").unlink()
-        (target / "user_1.csv").rename(target / f"user_{user}.csv")
-        h5 = root / f"raw_data/Data_davis_labelled_with_mask/left/user{user}_session_2_0_1.h5"
-        h5.parent.mkdir(parents=True, exist_ok=True)
-        return target, shutil.copy(masks, h5)
-
-    def rewrite(h5, select):
-        with h5py.File(masks) as old, h5py.File(h5, "w") as new:
-            for key in old:
-                new[key] = old[key][()][..., select]
-
-    copy(1, "Data_davis/user1/user1/left/session_2_0_1")
-    copy(2, "data_davis/USER2/Left/session_2_0_1")
-
-    folder, _ = copy(3, "Data_davis/user3/left/session_2_0_1")
-    for name in ("frames", "user_3.csv"):
-        (folder / name).rename(folder / "events" / name)
-
-    _, h5 = copy(4, "Data_davis/user4/left/session_2_0_1")
-    rewrite(h5, np.s_[1:])
-
-    folder, _ = copy(5, "Data_davis/user5/left/session_2_0_1")
-    table = (folder / "user_5.csv").read_text()
-    for index in (1, 4):
-        (frame,) = folder.glob(f"frames/{index:06d}_*")
-        early = f"{index:06d}_{int(frame.stem[7:]) - 2**31}.png"
-        frame.rename(frame.with_name(early))
-        table = table.replace(frame.name, early)
-    (folder / "user_5.csv").write_text(table)
-
-    folder, _ = copy(6, "Data_davis/user6/left/session_2_0_1")
-    events = folder / "events/events.txt"
-    lines = events.read_bytes().splitlines()
-    start = int(lines[0].split()[0]) + 60_000
-    events.write_bytes(b"".join(line + b" \r\n" for line in lines if int(line[:16]) > start))
-
-    folder, h5 = copy(7, "Data_davis/user7/left/session_3_0_1")
-    (folder / "user_7.csv").unlink()
-    h5.unlink()
-
-    folder, _ = copy(8, "Data_davis/user8/left/session_2_0_1")
-    (folder / "events/events.txt").write_bytes(np.random.default_rng(0).bytes(5000))
-
-    folder, h5 = copy(9, "Data_davis/user9/left/session_2_0_1")
-    shutil.rmtree(folder)
-    rewrite(h5, 0)
-
-    stray = root / "processed_data/Data_davis_predict/user30/left/session_1_0_2/frames"
-    stray.mkdir(parents=True)
-    cv2.imwrite(stray / "000001_1657711084457716.png", np.zeros((260, 346), np.uint8))
-    (root / "raw_data/Data_davis/loop").symlink_to(root)
+    write_defective_tree(clean_tree, root)
     return root

@@ -1,5 +1,4 @@
 import csv
-import gzip
 import io
 
 import numpy as np
@@ -7,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from raw_datasets import edge_label, write_e_track
 
 from evpupil import Ellipse, InputError
 from evpupil.datasets import angelopoulos, e_track, ev_eye, three_et
@@ -78,30 +78,15 @@ def test_3et_labels(tmp_path):
         three_et.read_labels(path)
 
 
-def field(number, data):
-    length, varint = len(data), b""
-    while length > 127:
-        length, varint = length >> 7, varint + bytes([length & 127 | 128])
-    return bytes([number << 3 | 2]) + varint + bytes([length]) + data
-
-
 def test_an_e_track_slice_keeps_counts_that_wrapped(tmp_path):
-    image, label = np.zeros((346, 260, 3), np.uint8), np.zeros((346, 260), bool)
+    path, image = tmp_path / "file_user-12_00-1.tfrec", np.zeros((346, 260, 3), np.uint8)
     image[300, 7] = np.array([3, 30, 33]) * 10 % 256
-    label[tuple(Ellipse(200, 100, 50, 30, 20).outline(200).round().astype(int).T)] = True
-    features = [
-        field(1, field(1, name) + field(2, field(1, field(1, array.tobytes()))))
-        for name, array in [(b"image", image), (b"label", label)]
-    ]
-    example = field(1, b"".join(features))
-    data = gzip.compress(len(example).to_bytes(12, "little") + example + bytes(4))
-    (path := tmp_path / "file_user-12_00-1.tfrec").write_bytes(data)
-
+    write_e_track(path, [(image, edge_label(Ellipse(200, 100, 50, 30, 20)))])
     (piece,) = e_track.read_slices(path, seed=0)
     assert (piece.user, set(piece.events.x), set(piece.events.y)) == (12, {300}, {7})
     assert np.bincount(piece.events.polarity).tolist() == [3, 30]
     assert piece.ellipse == pytest.approx((200, 100, 50, 30, 20), abs=0.6)
-    path.write_bytes(data[:-40])
+    path.write_bytes(path.read_bytes()[:-40])
     with pytest.raises(InputError, match="not a whole E-Track file"):
         list(e_track.read_slices(path, seed=0))
 

@@ -128,9 +128,9 @@ def discover(dataset: str, root: Path, user: int | None = None) -> list[Source]:
     if not found:
         raise _nothing_found(dataset, root, paths, layout.example)
     return [
-        Source(dataset, recording_name(dataset, *key), *key, root, **found[key])
-        for key in sorted(found)
-        if user in (None, key[0])
+        Source(dataset, recording_name(dataset, who, eye, take), who, eye, take, root, **parts)
+        for (who, eye, take), parts in sorted(found.items())
+        if user in (None, who)
     ]
 
 

@@ -1,2 +1,47 @@
-def cpu_warning(config):
-    return None
+"""How long the full scale takes without a GPU, so that nobody finds out by waiting."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from evpupil.workflow import machine
+
+# Seconds per sample on one thread of an AMD EPYC, from `benchmarks/scale.py samples networks`.
+_ANNOTATOR_S = 1.0
+_ANNOTATION_S = 1.0
+_DETECTOR_S = 0.1
+_DEFAULT_MODEL_S = 0.001
+_LABELLED_FRAMES = 9011  # In the whole of EV-Eye.
+
+
+def cpu_warning(config: dict[str, Any]) -> str | None:
+    """What to say at the start of a run at the full scale on a machine that has no GPU."""
+    if config["scale"] != "full" or machine.has_gpu():
+        return None
+    hours = cpu_hours(config, machine.cores())
+    parts = ", ".join(f"{stage} {value:.0f} h" for stage, value in hours.items())
+    return (
+        f"This machine has no GPU. If the jobs run here, on {machine.cores()} cores, the full "
+        f"scale on the whole of EV-Eye is projected to take about {sum(hours.values()):.0f} hours "
+        f"({parts}). For a run of minutes, add --config scale=demo."
+    )
+
+
+def cpu_hours(config: dict[str, Any], cores: int) -> dict[str, float]:
+    """The hours of the slowest stages, if no training stops early and threads share work evenly."""
+
+    def training(section: str, samples: float, seconds: float) -> float:
+        plan = config[section]["training"]
+        total = plan["epochs"] * (plan["epoch_samples"] or samples) * seconds
+        return total / min(plan["threads"], cores)
+
+    labelled = _LABELLED_FRAMES * (1 - config["annotator"]["validation_share"])
+    samples = config["samples"]["frames"] * (1 - sum(config["split"].values()))
+    seconds = {
+        "train_annotator": training("annotator", labelled, _ANNOTATOR_S),
+        "annotate": sum(config["samples"].values()) * _ANNOTATION_S / min(8, cores),
+        "train_detector": training("detector", samples, _DETECTOR_S),
+    }
+    if config["comparison"]["retrain_default"]:
+        seconds["retrain_default"] = training("default_model", samples, _DEFAULT_MODEL_S)
+    return {stage: value / 3600 for stage, value in seconds.items()}

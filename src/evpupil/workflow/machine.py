@@ -38,6 +38,17 @@ def peak_mb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
+def share_package() -> None:
+    """Let jobs in a conda environment, which holds only dependencies, import this very package.
+
+    Snakemake shows them its own site-packages, but an editable install lies elsewhere.
+    """
+    folder = Path(__file__).resolve().parents[2]
+    if not folder.name.endswith("-packages"):
+        paths = [str(folder), *filter(None, [os.environ.get("PYTHONPATH")])]
+        os.environ["PYTHONPATH"] = os.pathsep.join(paths)
+
+
 def _limit(name: str) -> list[int]:
     """The numbers in a control group's file, or none if it sets no limit."""
     words = (_CGROUP / name).read_text().split() if (_CGROUP / name).exists() else []
