@@ -37,7 +37,7 @@ def calibrate(
     ] = None,
     max_error_deg: Annotated[
         float, typer.Option(help="Refuse a larger mean error on left-out targets.")
-    ] = 2.0,
+    ] = 3.0,
     time_unit: shared.TimeUnit = None,
 ) -> None:
     """Fit gaze to a track and the targets that were looked at."""

@@ -8,17 +8,19 @@ from numpy.typing import NDArray
 
 from evpupil.errors import InputError
 from evpupil.gaze.calibration import Calibration, TargetCheck
-from evpupil.gaze.clocks import estimate_offset
+from evpupil.gaze.clocks import likely_offsets
 from evpupil.gaze.eyeball import Fits
 from evpupil.gaze.screen import Screen, angle_between
 from evpupil.gaze.targets import POSITION, showings
 
 FEWEST_TARGETS = 6
 MOST_TARGETS = 2000
+MAX_ERROR_DEG = 3.0
+"""The default limit. A left-out corner is extrapolated, so errors in use are smaller."""
 
 _SETTLE_US = 600_000  # Reaction, the saccade and its correction.
 _SHORTEST_VIEW_US = 100_000
-_SMALLEST_MISS_DEG = 3.0
+_SMALLEST_MISS_DEG = 4.0
 _NARROWEST_SPREAD_DEG = 1.0
 
 
@@ -27,7 +29,7 @@ def calibrate(
     targets: pd.DataFrame,
     screen: Screen,
     offset_us: int | None = None,
-    max_error_deg: float = 2.0,
+    max_error_deg: float = MAX_ERROR_DEG,
 ) -> Calibration:
     """Fit gaze to the pupil's median position at each target.
 
@@ -46,27 +48,39 @@ def calibrate(
     if seen.empty:
         raise InputError("the track holds no pupil position: every row is a blink or lost")
     t_us, pupils_px = seen["t_us"].to_numpy(), seen[POSITION].to_numpy(float)
-    if offset_us is None:
-        offset_us = estimate_offset(t_us, pupils_px, shown)
+    targets_px, info = shown[POSITION].to_numpy(), track.attrs
+    sensor = (int(info["width"]), int(info["height"])) if "width" in info else None
 
-    start_us, stop_us = (shown[name].to_numpy() + offset_us for name in ("start_us", "stop_us"))
-    settled_us = start_us + np.minimum(_SETTLE_US, 0.6 * (stop_us - start_us)).astype(np.int64)
+    trusted, refusals = [], []
+    for offset in likely_offsets(t_us, pupils_px, shown) if offset_us is None else [offset_us]:
+        fixations_px = _fixations(t_us - offset, pupils_px, shown)
+        try:
+            trusted.append(
+                fit_calibration(fixations_px, targets_px, screen, max_error_deg, offset, sensor)
+            )
+        except InputError as refusal:
+            refusals.append(refusal)
+    if not trusted:
+        raise refusals[0]
+    return max(trusted, key=lambda calibration: calibration.targets_used)
+
+
+def _fixations(t_us: NDArray, pupils_px: NDArray, shown: pd.DataFrame) -> NDArray[np.float64]:
+    """The median pupil (n, 2) in the later part of each showing; NaN where it was hardly seen."""
+    start_us, stop_us = shown["start_us"].to_numpy(), shown["stop_us"].to_numpy()
+    settled_us = start_us + np.minimum(_SETTLE_US, (stop_us - start_us) * 3 // 5)
     fixations_px = np.full((len(shown), 2), np.nan)
     for i, (first, stop) in enumerate(np.searchsorted(t_us, np.c_[settled_us, stop_us])):
         if stop > first and t_us[stop - 1] - t_us[first] >= _SHORTEST_VIEW_US:
             fixations_px[i] = np.median(pupils_px[first:stop], axis=0)
-
-    info = track.attrs
-    sensor = (int(info["width"]), int(info["height"])) if "width" in info else None
-    targets_px = shown[POSITION].to_numpy()
-    return fit_calibration(fixations_px, targets_px, screen, max_error_deg, offset_us, sensor)
+    return fixations_px
 
 
 def fit_calibration(
     pupils_px: NDArray,
     targets_px: NDArray,
     screen: Screen,
-    max_error_deg: float = 2.0,
+    max_error_deg: float = MAX_ERROR_DEG,
     offset_us: int = 0,
     sensor: tuple[int, int] | None = None,
 ) -> Calibration:
@@ -80,10 +94,10 @@ def fit_calibration(
         raise InputError("the pupil moves by under 1 px from target to target; is it tracked?")
 
     gazes = screen.directions(positions_px)
-    fixations = _Fixations(pupils_px, gazes)
-    used = fixations.not_missed()
+    fits = Fits(pupils_px, gazes)
+    used = _not_missed(fits, len(gazes))
     _check_targets(positions_px[used], screen, "were looked at")
-    errors_deg = fixations.left_out_errors(used)
+    errors_deg = _left_out_errors(fits, pupils_px, gazes, used)
 
     # Where targets are close together, even a fit to noise would stay under a fixed limit.
     limit_deg = min(max_error_deg, np.degrees(np.sqrt(gazes.var(axis=0).sum())) / 3)
@@ -98,34 +112,26 @@ def fit_calibration(
         TargetCheck(x, y, *next(results)) if was_seen else TargetCheck(x, y, "unseen", None)
         for (x, y), was_seen in zip(targets_px.tolist(), seen, strict=True)
     )
-    return Calibration(fixations.fits.fit(used), screen, int(offset_us), checks, sensor)
+    return Calibration(fits.fit(used), screen, int(offset_us), checks, sensor)
 
 
-class _Fixations:
-    """Pupil centres (n, 2) with the gaze vectors (n, 3) that they should mean."""
+def _not_missed(fits: Fits, count: int) -> NDArray[np.bool_]:
+    """All fixations but those, at most a quarter, that lie far from what the rest agree on."""
+    core = np.ones(count, bool)
+    for _ in range(min(count // 4, count - FEWEST_TARGETS)):
+        core[fits.most_disruptive(core)] = False
+    misfits_deg = fits.misfits_deg(core)
+    return core | (misfits_deg <= max(_SMALLEST_MISS_DEG, 5 * np.median(misfits_deg[core])))
 
-    def __init__(self, pupils_px: NDArray, gazes: NDArray) -> None:
-        self.fits = Fits(pupils_px, gazes)
-        self._pupils_px, self._gazes = pupils_px, gazes
-        self._position = np.unique(gazes, axis=0, return_inverse=True)[1]
 
-    def left_out_errors(self, used: NDArray[np.bool_]) -> NDArray[np.float64]:
-        """Each one's error under a fit to the used ones at other positions."""
-        errors_deg = np.empty(len(used))
-        for position in range(self._position.max() + 1):
-            here = self._position == position
-            found = self.fits.fit(used & ~here).look(self._pupils_px[here])
-            errors_deg[here] = angle_between(found, self._gazes[here])
-        return errors_deg
-
-    def not_missed(self) -> NDArray[np.bool_]:
-        """All but those, at most a quarter, that lie far from what the rest agree on."""
-        count = len(self._gazes)
-        core = np.ones(count, bool)
-        for _ in range(min(count // 4, count - FEWEST_TARGETS)):
-            core[self.fits.most_disruptive(core)] = False
-        errors_deg = self.left_out_errors(core)
-        return core | (errors_deg <= max(_SMALLEST_MISS_DEG, 4 * np.median(errors_deg[core])))
+def _left_out_errors(fits: Fits, pupils_px: NDArray, gazes: NDArray, used: NDArray) -> NDArray:
+    """Each fixation's error in degrees, under a fit to the used ones at other positions."""
+    positions = np.unique(gazes, axis=0, return_inverse=True)[1]
+    errors_deg = np.empty(len(used))
+    for position in range(positions.max() + 1):
+        here = positions == position
+        errors_deg[here] = angle_between(fits.fit(used & ~here).look(pupils_px[here]), gazes[here])
+    return errors_deg
 
 
 def _check_targets(positions_px: NDArray, screen: Screen, which: str) -> None:

@@ -157,6 +157,8 @@ class Calibration:
         if abs(eyeball.side) != 1:
             raise ValueError("side must be 1 or -1")
         checks = tuple(TargetCheck(**check) for check in content["targets"])
+        if not any(check.outcome == "used" for check in checks):
+            raise ValueError("targets must list those that were used")
         sensor = tuple(content["sensor"]) if content["sensor"] else None
         return cls(eyeball, Screen(**content["screen"]), int(content["offset_us"]), checks, sensor)
 

@@ -5,26 +5,28 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.signal import oaconvolve
+from scipy.signal import find_peaks, oaconvolve
 
 from evpupil.errors import InputError
-from evpupil.gaze.targets import POSITION
+from evpupil.gaze.targets import POSITION, SHORTEST_SHOWING_US
 
 REACTION_US = 250_000
 """From a target's jump to the middle of the eye's. No recording can tell this from the offset."""
 
 _STEP_US = 10_000
 _LONGEST_HOURS = 6
-_LEAST_EXPLAINED = 0.5
+_LEAST_EXPLAINED = 0.25
+_CANDIDATES = 8
 
 
-def estimate_offset(t_us: NDArray, pupils_px: NDArray, shown: pd.DataFrame) -> int:
-    """The track's clock minus the targets', from seen pupils (n, 2) at sorted times (n,).
+def likely_offsets(t_us: NDArray, pupils_px: NDArray, shown: pd.DataFrame) -> list[int]:
+    """The track's clock minus the targets', best guess first, from pupils (n, 2) at times (n,).
 
-    At every shift, in steps of 10 ms, the target's position is regressed on the pupil's, and the
-    shift that explains most of it wins. That lines up the jumps by direction and size as well as
-    by time, which matters because evenly paced targets match in time at every beat. It needs no
-    knowledge of how the camera is turned or mirrored.
+    At every shift, in steps of 10 ms, the target's position is regressed on the pupil's, and shifts
+    are ranked by how much they explain. That lines up the jumps by direction and size as well as
+    by time, which matters because evenly paced targets match in time at every beat, and it needs
+    no knowledge of how the camera is turned. One missed target can cost the true shift its first
+    place, so there are several.
     """
     first_us, last_us = int(shown["start_us"].iloc[0]), int(shown["stop_us"].iloc[-1])
     if max(last_us - first_us, t_us[-1] - t_us[0]) > _LONGEST_HOURS * 3600e6:
@@ -43,14 +45,14 @@ def estimate_offset(t_us: NDArray, pupils_px: NDArray, shown: pd.DataFrame) -> i
     pupil = _centred(pupils_px[row], seen)
 
     explained = _explained(pupil, seen, target, on) / np.square(target).sum()
-    best = int(explained.argmax())
-    if explained[best] < _LEAST_EXPLAINED:
+    peaks = find_peaks(explained, _LEAST_EXPLAINED, distance=SHORTEST_SHOWING_US // _STEP_US)[0]
+    if not len(peaks):
         raise InputError(
-            "the eye's jumps do not follow the targets' at any clock offset (the best explains "
-            f"{explained[best]:.0%} of them); check that the track and the targets belong "
-            "together, and the unit of the targets' times"
+            "the eye's jumps do not follow the targets' at any clock offset; check that the track "
+            "and the targets belong together, and the unit of the targets' times"
         )
-    return int(t_us[0]) + (best - len(on) + 1) * _STEP_US - first_us - REACTION_US
+    best = peaks[np.argsort(-explained[peaks])[:_CANDIDATES]]
+    return (int(t_us[0]) + (best - len(on) + 1) * _STEP_US - first_us - REACTION_US).tolist()
 
 
 def _centred(positions: NDArray, known: NDArray) -> NDArray:

@@ -14,10 +14,11 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-# Weak Gaussian priors keep the 11 unknowns tame when targets are few or close together. They are
-# in eye radii: the ball's image is about 1 across, perspective is about its radius over the
-# camera's distance, and the position of the image is free.
-_PRIOR_SPREAD = np.array([1, 1, 1, np.inf, 1, 1, 1, np.inf, 0.1, 0.1, 0.1])
+# Gaussian priors keep the 11 unknowns tame when targets are few or close together. The first eight
+# are in radii of the ball's image, and its position is free. The last three are the perspective:
+# the ball's radius over the camera's distance, along the line to the camera, roughly ahead.
+_PRIOR_SPREAD = np.array([1, 1, 1, np.inf, 1, 1, 1, np.inf, 0.07, 0.07, 0.07])
+_PRIOR_MEAN = np.array([0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -0.13])
 _FIXATION_NOISE = math.radians(0.4)
 
 
@@ -56,7 +57,7 @@ class Fits:
 
     def fit(self, kept: NDArray[np.bool_]) -> Eyeball:
         """The eyeball that best explains the `kept` fixations."""
-        unknowns, _ = _solve(self._moments[kept].sum(axis=0))
+        unknowns = _solve(self._moments[kept].sum(axis=0))
         perspective = unknowns[8:]
         projection = np.append(unknowns, 1 - perspective @ self._ahead).reshape(3, 4)
         camera_axis = np.cross(projection[0, :3], projection[1, :3])
@@ -65,19 +66,31 @@ class Fits:
     def most_disruptive(self, kept: NDArray[np.bool_]) -> int:
         """The kept fixation without which the others agree best.
 
-        This is not always the one furthest from the fit, since a wrong corner pulls it close.
+        This is not always the one furthest from the fit, since a wrong corner pulls it close. The
+        perspective is held fixed, as it could otherwise fold the image to suit a wrong target.
         """
         moments = self._moments[kept]
-        _, residuals = _solve(moments.sum(axis=0) - moments)
-        return int(np.flatnonzero(kept)[residuals.argmin()])
+        others = moments.sum(axis=0) - moments
+        unknowns = _solve(others, _PRIOR_SPREAD * np.repeat([1, 1e-3], [8, 3]))
+        return int(np.flatnonzero(kept)[_squares(others, unknowns).argmin()])
+
+    def misfits_deg(self, kept: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """How far every pupil lies from the fit to the `kept`, in degrees at the ball's middle."""
+        unknowns = _solve(self._moments[kept].sum(axis=0))
+        return np.degrees(np.sqrt(np.abs(_squares(self._moments, unknowns))))
 
 
-def _solve(moments: NDArray) -> tuple[NDArray, NDArray]:
-    """Unknowns (..., 11) and the remaining sum of squares, from moments (..., 12, 12)."""
-    prior = np.diag((_FIXATION_NOISE / _PRIOR_SPREAD) ** 2)
-    right = moments[..., :11, 11]
-    unknowns = np.linalg.solve(moments[..., :11, :11] + prior, right[..., None])[..., 0]
-    return unknowns, moments[..., 11, 11] - (unknowns * right).sum(axis=-1)
+def _solve(moments: NDArray, spread: NDArray = _PRIOR_SPREAD) -> NDArray:
+    """Unknowns (..., 11) from moments (..., 12, 12)."""
+    weights = (_FIXATION_NOISE / spread) ** 2
+    right = moments[..., :11, 11] + weights * _PRIOR_MEAN
+    return np.linalg.solve(moments[..., :11, :11] + np.diag(weights), right[..., None])[..., 0]
+
+
+def _squares(moments: NDArray, unknowns: NDArray) -> NDArray:
+    """The sums of squared residuals that the unknowns leave."""
+    full = np.concatenate([unknowns, -np.ones_like(unknowns[..., :1])], axis=-1)
+    return np.einsum("...i,...ij,...j->...", full, moments, full)
 
 
 @numba.njit(cache=True, error_model="numpy")

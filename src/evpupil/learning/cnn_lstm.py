@@ -28,6 +28,7 @@ class CnnLstm(nn.Module):
             raise InputError(
                 f"frames of {frame_shape} cells are too small for the CNN-LSTM's sizes"
             )
+        self.frame_shape = frame_shape
         # Tanh only rises, so pooling before it gives the paper's result for a fraction of the work.
         self.features = nn.Sequential(
             nn.Conv2d(1, settings.channels, settings.kernel_cells, settings.stride_cells),

@@ -69,22 +69,26 @@ class GazeTraining:
         if not task.has_labels:
             log.info("%s is not trained: too few frames have a gaze target", path.name)
             return
-        shape = learnt[0].images.shape[1:]
-        model = CnnLstm(shape, self.network)
+        model = CnnLstm(learnt[0].images.shape[1:], self.network)
         data = [part for run in learnt + held for part in (run.rows, run.labels, run.images[::997])]
         history = train(
             model, task, self.training, device, checkpoint, [self.network, across, *data]
         )
-
-        state = torch.zeros(1, 1, self.network.hidden)
-        export(
-            model,
-            path,
-            KIND,
-            {"images": torch.zeros(2, 1, *shape), "hidden": state, "cell": state.clone()},
-            ["gaze", "next_hidden", "next_cell"],
-            {"images": {0: "time"}, "gaze": {0: "time"}},
-            {"frame_shape": shape, "hidden": self.network.hidden, "skip_blinks": self.skip_blinks},
-        )
+        export_cnn_lstm(model, path, self.skip_blinks)
         with atomic_path(path.with_suffix(".history.csv")) as partial:
             history.to_csv(partial, index=False)
+
+
+def export_cnn_lstm(model: CnnLstm, path: Path, skip_blinks: bool) -> None:
+    """Write what `GazeNetwork` runs: one stream, any number of frames, and the state in and out."""
+    shape, hidden = model.frame_shape, model.lstm.hidden_size
+    state = {name: torch.zeros(1, 1, hidden) for name in ("hidden", "cell")}
+    export(
+        model,
+        path,
+        KIND,
+        inputs={"images": torch.zeros(2, 1, *shape), **state},
+        outputs=["gaze", "next_hidden", "next_cell"],
+        dynamic_axes={"images": {0: "time"}, "gaze": {0: "time"}},
+        metadata={"frame_shape": shape, "hidden": hidden, "skip_blinks": skip_blinks},
+    )

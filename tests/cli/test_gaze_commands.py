@@ -1,0 +1,85 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from evpupil import Calibration, Screen
+from evpupil.io import read_track, write_track
+from evpupil.tracks import TRACKED, make_rows
+
+SCREEN = ("--screen-px", "1920x1080", "--screen-mm", "531.4x298.9", "--distance-mm", 600)
+X = np.array([960, 200, 1720, 960, 200, 1720, 960, 1720, 200])
+Y = np.array([540, 150, 930, 150, 930, 540, 930, 150, 540])
+ROWS = [(1.5 * i, x, y) for i, (x, y) in enumerate(zip(X, Y, strict=True))]
+
+
+@pytest.fixture(autouse=True)
+def session(tmp_path):
+    """Targets from t = 0, and a track from t = 100 s whose eye jumps 0.25 s after each."""
+    t_ms = np.arange(13_500)
+    knots = (1500 * np.arange(9)[:, None] + (275, 1725)).ravel()
+    gaze_px = np.column_stack([np.interp(t_ms, knots, axis.repeat(2)) for axis in (X, Y)])
+    values = np.tile([0.0, 0, 30, 24, 0, 1], (len(t_ms), 1))
+    gazes = Screen(1920, 1080, 531.4, 298.9, 600).directions(gaze_px)
+    values[:, :2] = (170, 130) + 70 * gazes[:, :2]
+    rows = make_rows(100_000_000 + 1000 * t_ms, values, np.full(len(t_ms), TRACKED))
+    write_track(tmp_path / "pupil.csv", rows, {"width": 346, "height": 260})
+    lines = "".join(f"{t},{x},{y}\n" for t, x, y in ROWS)
+    (tmp_path / "targets.csv").write_text("time,x,y\n" + lines)
+
+
+def test_calibrate_reports_its_error_and_the_offset(evpupil):
+    result = evpupil("calibrate", "pupil.csv", "targets.csv", *SCREEN)
+    assert result.code == 0
+    assert "over 9 of 9 targets" in result.out
+    calibration = Calibration.load("calibration.json")
+    assert calibration.offset_us == pytest.approx(100e6, abs=15e3)
+    assert calibration.error_deg < 0.3
+
+
+def test_a_spreadsheets_table_gives_the_same_file(evpupil, tmp_path):
+    lines = "".join(f"{y};{1000 * t:.1f};{x}\r\n".replace(".", ",") for t, x, y in ROWS)
+    (tmp_path / "sheet.csv").write_text(f"\ufeffSession 1\r\n\r\nY;Time (ms);X\r\n{lines};;\r\n")
+    for name in ("targets", "sheet"):
+        evpupil("calibrate", "pupil.csv", f"{name}.csv", *SCREEN, "-o", f"{name}.json")
+    assert (tmp_path / "sheet.json").read_text() == (tmp_path / "targets.json").read_text()
+
+
+def test_a_refusal_keeps_the_earlier_calibration(evpupil, tmp_path):
+    (tmp_path / "calibration.json").write_text("earlier")
+    result = evpupil("calibrate", "pupil.csv", "targets.csv", *SCREEN, "--offset-s", 101.5)
+    assert (result.code, "cannot be trusted" in result.err) == (1, True)
+    assert (tmp_path / "calibration.json").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("output", ["pupil.csv", "pupil.csv.json", "targets.csv"])
+def test_no_input_is_overwritten(evpupil, output):
+    assert (
+        "is an input" in evpupil("calibrate", "pupil.csv", "targets.csv", *SCREEN, "-o", output).err
+    )
+
+
+def test_track_adds_gaze_but_not_from_another_sensor(evpupil, eye_file, tmp_path):
+    evpupil("calibrate", "pupil.csv", "targets.csv", *SCREEN)
+    assert (
+        evpupil("track", eye_file, "-o", "g.parquet", "--calibration", "calibration.json").code == 0
+    )
+    track = read_track("g.parquet")
+    expected = Calibration.load("calibration.json").apply(track.iloc[:, :8])
+    pd.testing.assert_frame_equal(track, expected)
+
+    (tmp_path / "other.csv").write_text("t_us,x,y,p\n1,2,3,1\n")
+    options = "--size", "640x480", "--calibration", "calibration.json"
+    assert "made on a 346x260 sensor" in evpupil("track", "other.csv", "-o", "o.csv", *options).err
+
+
+def test_movements_are_in_degrees_once_calibrated(evpupil):
+    plain = evpupil("movements", "pupil.csv")
+    assert "saccades: 8" in plain.err
+    assert pd.read_csv(io.StringIO(plain.out))["amplitude_deg"].isna().all()
+    evpupil("calibrate", "pupil.csv", "targets.csv", *SCREEN)
+    evpupil("movements", "pupil.csv", "--calibration", "calibration.json", "-o", "movements.csv")
+    first = pd.read_csv("movements.csv").query("kind == 'saccade'").iloc[0]
+    # From the centre to 760 and 390 px off it: 236 mm, at 600 mm.
+    assert first["amplitude_deg"] == pytest.approx(21.5, abs=0.3)

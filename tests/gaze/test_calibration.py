@@ -1,0 +1,181 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from evpupil import Calibration, InputError, Screen, calibrate
+from evpupil.datasets.gaze_targets import SCREEN
+from evpupil.gaze.calibrating import fit_calibration
+from evpupil.gaze.calibration import GAZE_COLUMNS, GAZE_ROW
+from evpupil.tracks import ROW
+
+POSITION = ["x_px", "y_px"]
+
+
+@pytest.fixture(scope="module")
+def track(watch, nine):
+    return watch(nine)[0]
+
+
+@pytest.fixture(scope="module")
+def calibration(track, nine):
+    return calibrate(track, nine, SCREEN, offset_us=0)
+
+
+def error_on_other_targets(calibration, watch, seed=0):
+    places = np.random.default_rng(1).uniform((300, 200), (1620, 880), (8, 2))
+    others = pd.DataFrame(places, columns=POSITION).assign(t_us=1_000_000 * np.arange(8))
+    track, truth = watch(others, seed)
+    found = calibration.apply(track)[["gaze_x_px", "gaze_y_px"]]
+    return np.nanmean(SCREEN.error_deg(found, SCREEN.to_pixels(truth[["yaw_deg", "pitch_deg"]])))
+
+
+def test_the_rigs_screen_spans_96_by_64_degrees():
+    assert SCREEN.to_degrees([1920, 1080]) == pytest.approx([48, 32], abs=0.15)
+    assert SCREEN.error_deg([0, 540], [1920, 540]) == pytest.approx(96, abs=0.3)
+
+
+@given(st.floats(-500, 2500), st.floats(-500, 1500))
+def test_pixels_and_degrees_convert_both_ways(x, y):
+    assert SCREEN.to_pixels(SCREEN.to_degrees([x, y])) == pytest.approx([x, y], abs=1e-6)
+
+
+@pytest.mark.parametrize(("distance", "message"), [(0, "above 0"), (40, "millimetres")])
+def test_an_impossible_screen_is_refused(distance, message):
+    with pytest.raises(InputError, match=message):
+        Screen(1920, 1080, 885, 498, distance)
+
+
+@given(st.floats(-25, 25), st.floats(-25, 25), st.floats(-180, 180), st.booleans())
+def test_a_ball_is_recovered_however_the_camera_is_turned(nine, yaw, pitch, roll, mirrored):
+    def pupils(targets_px):
+        turned = Rotation.from_euler("yxz", [yaw, pitch, roll], degrees=True)
+        ball = turned.apply(SCREEN.directions(targets_px))
+        return (170, 130) + 350 * ball[:, :2] / (5.5 - ball[:, 2:]) * (-1 if mirrored else 1, 1)
+
+    shown = nine[POSITION].to_numpy(float)
+    others = np.array([[500.0, 300], [1400, 750], [1200, 400]])
+    fitted = fit_calibration(pupils(shown), shown, SCREEN)
+    found = fitted.apply(pd.DataFrame(pupils(others), columns=POSITION))
+    # Not exact, because weak priors hold the perspective back.
+    assert SCREEN.error_deg(found[["gaze_x_px", "gaze_y_px"]], others).max() < 0.3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nine_points_give_gaze_elsewhere_within_a_degree(watch, nine, seed):
+    fitted = calibrate(watch(nine, seed)[0], nine, SCREEN)
+    assert fitted.targets_used == 9
+    assert error_on_other_targets(fitted, watch, seed) < 0.7
+
+
+@pytest.mark.parametrize("offset_us", [0, -3_000_000, 1_657_711_084_000_000])
+def test_the_clock_offset_is_found_amid_other_viewing(watch, nine, offset_us):
+    places = np.random.default_rng(2).uniform((300, 200), (1620, 880), (20, 2))
+    places = np.r_[places[:10], nine[POSITION], places[10:]]
+    session = pd.DataFrame(places, columns=POSITION).assign(t_us=1_500_000 * np.arange(29))
+    track = watch(session)[0]
+    track["t_us"] += offset_us - 15_000_000
+    # What remains is this person's own reaction time, less the usual one.
+    assert calibrate(track, nine, SCREEN).offset_us == pytest.approx(offset_us, abs=80_000)
+
+
+@pytest.mark.parametrize("missed", range(1, 9))
+def test_a_missed_target_is_left_out(watch, nine, missed):
+    looked = nine.copy()
+    looked.loc[missed, POSITION] = nine.loc[missed - 1, POSITION]
+    fitted = calibrate(watch(looked)[0], nine, SCREEN)
+    assert [i for i, check in enumerate(fitted.checks) if check.outcome != "used"] == [missed]
+    assert error_on_other_targets(fitted, watch) < 1
+
+
+def test_a_target_behind_a_long_blink_is_unseen(track, nine):
+    shut = track.copy()
+    shut.loc[3000:4600, POSITION] = np.nan
+    fitted = calibrate(shut, nine, SCREEN)
+    assert (fitted.checks[2].outcome, fitted.targets_used) == ("unseen", 8)
+
+
+def test_a_row_per_refresh_means_the_same_as_a_row_per_target(track, nine, calibration):
+    dense = nine.loc[nine.index.repeat(100)].assign(t_us=15_000 * np.arange(900))
+    fitted = calibrate(track, dense, SCREEN, offset_us=0)
+    assert np.array_equal(fitted.eyeball.projection, calibration.eyeball.projection)
+
+
+def test_the_reported_error_never_sees_the_same_position(nine):
+    shown = nine[POSITION].to_numpy(float)
+    pupils = 70 * SCREEN.directions(shown)[:, :2] + np.random.default_rng(0).normal(0, 0.4, (9, 2))
+    once = fit_calibration(pupils, shown, SCREEN)
+    thrice = fit_calibration(np.tile(pupils, (3, 1)), np.tile(shown, (3, 1)), SCREEN)
+    assert thrice.error_deg > 0.9 * once.error_deg > 0.3
+
+
+@pytest.mark.parametrize("offset_us", [0, None])
+@pytest.mark.parametrize("seed", range(10))
+def test_targets_in_another_order_are_refused(track, nine, seed, offset_us):
+    wrong = nine.sample(frac=1, random_state=seed).assign(t_us=nine["t_us"].to_numpy())
+    with pytest.raises(InputError, match=r"cannot be trusted|do not follow|only . different"):
+        calibrate(track, wrong, SCREEN, offset_us)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda t: t[:4], "only 4 different targets"),
+        (lambda t: t.assign(x_px=200 + 100 * t.index, y_px=200 + 50 * t.index), "one line"),
+        (lambda t: t.assign(x_px=t["x_px"] - 960), "off the 1920x1080 screen"),
+        (lambda t: t.assign(x_px=t["x_px"] / 1920, y_px=t["y_px"] / 1080), "fractions"),
+        (lambda t: t.assign(t_us=t["t_us"] // 1000), "unit"),
+        (lambda t: t.assign(t_us=t["t_us"] + 10**9), "only 0 different targets"),
+        (lambda t: t.drop(columns="y_px"), "lack the columns y_px"),
+    ],
+)
+def test_unusable_targets_are_refused_with_the_cause(track, nine, spoil, message):
+    with pytest.raises(InputError, match=message):
+        calibrate(track, spoil(nine), SCREEN, offset_us=0)
+
+
+@pytest.mark.parametrize(("x_px", "message"), [(100.0, "under 1 px"), (np.nan, "no pupil")])
+def test_a_dead_track_is_refused(track, nine, x_px, message):
+    with pytest.raises(InputError, match=message):
+        calibrate(track.assign(x_px=x_px, y_px=x_px), nine, SCREEN, offset_us=0)
+
+
+def test_rows_and_tables_get_the_same_gaze_and_keep_their_columns(track, calibration):
+    rows = np.asarray(track.to_records(index=False, column_dtypes={"state": "U8"})).astype(ROW)
+    extended, table = calibration.apply(rows), calibration.apply(track)
+    assert extended.dtype == GAZE_ROW
+    pd.testing.assert_frame_equal(pd.DataFrame(extended), table)
+    pd.testing.assert_frame_equal(table.drop(columns=list(GAZE_COLUMNS)), track)
+    assert table["gaze_x_deg"].isna().equals(track["state"] == "blink")
+    angles = SCREEN.to_degrees(table[["gaze_x_px", "gaze_y_px"]])
+    np.testing.assert_allclose(table[["gaze_x_deg", "gaze_y_deg"]], angles, atol=1e-9)
+    assert len(calibration.apply(rows[:0])) == 0
+    assert calibration.apply(rows[::7]).tobytes() == extended[::7].tobytes()
+
+
+def test_the_file_gives_the_same_gaze(tmp_path, track, calibration):
+    calibration.save(tmp_path / "c.json")
+    loaded = Calibration.load(tmp_path / "c.json")
+    pd.testing.assert_frame_equal(loaded.apply(track), calibration.apply(track))
+    assert loaded.checks == calibration.checks
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 2}, "format version 2"),
+        ({"format": "other"}, "is not a calibration"),
+        ({"projection": [[1, 2]]}, "damaged"),
+        ({"screen": {}}, "damaged"),
+        ({"targets": []}, "damaged"),
+    ],
+)
+def test_a_foreign_file_is_refused(tmp_path, calibration, change, message):
+    calibration.save(path := tmp_path / "c.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(InputError, match=message):
+        Calibration.load(path)

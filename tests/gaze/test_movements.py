@@ -1,0 +1,101 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from evpupil import calibrate, find_movements
+from evpupil.datasets.gaze_targets import SCREEN
+from evpupil.evaluation.saccades import saccade_scores, true_saccades
+from evpupil.gaze.movements import COLUMNS
+
+
+def drawn(yaw_deg, step_us=1000):
+    """A calibrated track of a horizontal gaze, at 1.2 px a degree. NaN is a blink."""
+    yaw_deg = np.asarray(yaw_deg, float)
+    return pd.DataFrame(
+        {
+            "t_us": step_us * np.arange(len(yaw_deg)),
+            "x_px": 100 + 1.2 * yaw_deg,
+            "y_px": 80.0,
+            "major_px": 30.0,
+            "state": np.where(np.isnan(yaw_deg), "blink", "tracked"),
+            "gaze_x_deg": yaw_deg,
+            "gaze_y_deg": 0.0,
+        }
+    )
+
+
+def jump():
+    """10 degrees in 40 ms from t = 0.3 s, along half a cosine: at most 393 degrees a second."""
+    return 5 - 5 * np.cos(np.pi * np.clip((np.arange(700) - 300) / 40, 0, 1))
+
+
+@pytest.mark.parametrize("every", [1, 4])
+def test_a_saccade_has_its_amplitude_and_peak_velocity(every):
+    found = find_movements(drawn(jump()[::every], 1000 * every))
+    assert list(found["kind"]) == ["fixation", "saccade", "fixation"]
+    saccade = found.iloc[1]
+    assert saccade[["start_us", "stop_us"]].tolist() == pytest.approx([300e3, 340e3], abs=3e3)
+    assert saccade["amplitude_deg"] == pytest.approx(10, abs=0.1)
+    assert saccade["peak_velocity_deg_s"] == pytest.approx(393, rel=0.03)
+    assert found["gaze_x_deg"].tolist() == pytest.approx([0, 10, 10], abs=0.1)
+
+
+def test_without_gaze_sizes_are_in_pixels_only():
+    found = find_movements(drawn(jump()).drop(columns=["gaze_x_deg", "gaze_y_deg"]))
+    assert found["amplitude_px"][1] == pytest.approx(12, abs=0.15)
+    assert found[["amplitude_deg", "peak_velocity_deg_s"]].isna().all(axis=None)
+
+
+def test_a_blink_yields_no_saccade():
+    """The lid drags the estimate away and back, flickers once, and uncovers another place."""
+    drag = np.linspace(0, 6, 30)
+    shut = np.r_[np.full(50, np.nan), 6, 6, np.full(48, np.nan)]
+    found = find_movements(drawn(np.r_[np.zeros(300), drag, shut, 4 + drag[::-1], np.full(300, 4)]))
+    assert list(found["kind"]) == ["fixation", "blink", "fixation"]
+    assert found.loc[1, ["start_us", "stop_us"]].tolist() == [330_000, 430_000]
+
+
+def test_a_detection_that_corrects_the_estimate_is_no_saccade():
+    track = drawn(np.r_[np.zeros(300), np.full(300, 2.5)])
+    track.loc[300, "state"] = "detected"
+    assert list(find_movements(track)["kind"]) == ["fixation"]
+
+
+def test_nothing_bridges_an_hours_gap():
+    track = drawn(np.r_[np.zeros(300), np.full(300, 10)])
+    track.loc[300:, "t_us"] += 3_600_000_000
+    assert find_movements(track)["duration_ms"].tolist() == [299, 299]
+
+
+def test_a_glide_is_a_pursuit():
+    found = find_movements(drawn(np.linspace(0, 15, 1000)))
+    assert list(found["kind"]) == ["pursuit"]
+
+
+@pytest.mark.parametrize("rows", [0, 1, 5])
+def test_a_tiny_track_gives_an_empty_table(rows):
+    found = find_movements(drawn(np.zeros(rows)))
+    assert found.empty
+    assert list(found) == list(COLUMNS)
+
+
+def test_simulated_saccades_are_found(watch, nine):
+    places = np.random.default_rng(0).uniform((300, 200), (1620, 880), (60, 2))
+    more = pd.DataFrame(places, columns=["x_px", "y_px"])
+    more["t_us"] = 13_500_000 + 1_000_000 * more.index
+    track, truth = watch(pd.concat([nine, more], ignore_index=True))
+    found = find_movements(calibrate(track, nine, SCREEN, offset_us=0).apply(track))
+    scores = saccade_scores(found[found["kind"] == "saccade"], true_saccades(truth))
+    assert scores["recall"].n > 60
+    assert scores["f1"].value >= 0.95
+
+
+def test_scoring_pairs_one_to_one_and_by_the_true_size():
+    def saccades(*rows):
+        return pd.DataFrame(rows, columns=["start_us", "stop_us", "amplitude_deg"])
+
+    true = saccades((0, 50, 10), (100, 130, 1.9), (200, 230, 5), (300, 330, 5))
+    true["hidden"] = [False, False, False, True]
+    found = saccades((0, 20, 5), (30, 50, 5), (100, 130, 2.1), (400, 420, 1.5))
+    scores = saccade_scores(found, true)
+    assert (scores["precision"], scores["recall"]) == ((50, 2), (50, 2))
