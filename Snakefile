@@ -8,6 +8,7 @@
 #     simulated/{dataset}/                        stand-ins for datasets that were not given
 #     extracted/{dataset}/{name}/                 every recording, in one form
 #     annotations/  samples/  models/             what is learnt from, and what is learnt
+#     event_frames/{dataset}/{name}/              what the CNN-LSTM and the box rule see
 #     tracks/{method}/{dataset}/{name}.parquet
 #     evaluation/{test}/  metrics.csv  report.html
 #     logs/{rule}[/{wildcards}].log
@@ -26,10 +27,11 @@ include: "rules/annotation.smk"
 include: "rules/detector.smk"
 include: "rules/default_model.smk"
 include: "rules/tracking.smk"
+include: "rules/gaze.smk"
 include: "rules/report.smk"
 
 
-# These stages have a job per recording. Every other stage is a rule of its own name.
+# These stages have several jobs. Every other stage is a rule of its own name.
 rule all:
     default_target: True
     input:
@@ -49,3 +51,18 @@ rule extract:
 rule track:
     input:
         TRACKS,
+
+
+rule event_frames:
+    input:
+        GAZE_FRAMED,
+
+
+rule train_gaze:
+    input:
+        GAZE_TRAINED,
+
+
+rule test_gaze:
+    input:
+        GAZE_EVALUATIONS,

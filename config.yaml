@@ -119,12 +119,41 @@ default_model:
     schedule: cosine
     clip_norm: 2
 
+# Gaze, after Kanno and Isogawa (2024). The paper gives no sizes, so a value is ours unless marked.
+event_frames:
+  events: 1000  # In one voxel grid.
+  bins: 2  # Frames per grid. 100,000 events a second then give the paper's 200 frames.
+  cell_px: 8  # The side of the square of pixels that a frame sums into one value.
+blink_box:  # Its edges, as fractions of the sensor's width and height.
+  left: 0.1
+  right: 0.9
+  top: 0.4
+  bottom: 0.6
+  threshold: 0.8  # A grid with more than this share of its events in the box is a blink.
+gaze_targets:
+  arrival_ms: 400  # Frames have no label for this long after the target jumps,
+  settle_ms: 600  # and are not scored for this long.
+  validation_share: 0.1  # Of each stimulus, just before the test part.
+  test_share: 0.2  # Of each stimulus, from its end.
+cnn_lstm:
+  channels: 8  # Of the convolution.
+  kernel_cells: 4
+  stride_cells: 2
+  pool: 2
+  hidden: 64  # The LSTM's size.
+  sequence_frames: 96  # In one training sample.
+  shift_cells: 2  # Across users, samples are mirrored at random and shifted by up to this.
+across_users:  # One CNN-LSTM from the `train` users. Adam and its rate are the paper's.
+  training: {optimiser: adam, learning_rate: 0.001, weight_decay: 0, clip_norm: 1, threads: 1}
+within_user:  # One for each `unseen` user, from that user's training part.
+  training: {optimiser: adam, learning_rate: 0.001, weight_decay: 0, clip_norm: 1, threads: 1}
+
 # Amounts of work. A key that is also set above, or in your own file, has that value at any scale.
 scales:
   demo:  # Minutes on two cores.
     simulated_users:
       ev_eye: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 44, 45, 46]
-      angelopoulos: []
+      angelopoulos: [4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
     simulation:  # What is recorded of each simulated EV-Eye user.
       eyes: [left]
       sessions: ["2_0_1"]  # Of 1_0_2, 2_0_1 and 2_0_2. The last digit: 1 saccades, 2 pursuit.
@@ -146,13 +175,22 @@ scales:
     comparison:
       max_recordings: 5  # Tracked per dataset, the thesis's own and unseen users first; 0: all.
       retrain_default: false  # Also train the default tracker's model on this run's samples.
+    gaze_simulation:  # What each simulated Angelopoulos user is shown.
+      targets: 40  # Of the 11 x 11 grid.
+      dwell_s: 1  # On each.
+      pursuit_s: 8
+    across_users:
+      training: {epochs: 10, epoch_samples: 2400, batch_size: 8}
+    within_user:
+      training: {epochs: 10, epoch_samples: 240, batch_size: 8}
 
   full:  # The thesis's.
     simulated_users:
       ev_eye:
         [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24,
          44, 45, 46, 47, 48]
-      angelopoulos: []
+      angelopoulos:
+        [4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27]
     simulation:
       eyes: [left, right]
       sessions: ["1_0_2", "2_0_1"]
@@ -174,3 +212,8 @@ scales:
     comparison:
       max_recordings: 0
       retrain_default: true
+    gaze_simulation: {targets: 121, dwell_s: 1.5, pursuit_s: 30}
+    across_users:
+      training: {epochs: 30, epoch_samples: 16000, batch_size: 32}
+    within_user:
+      training: {epochs: 20, epoch_samples: 2000, batch_size: 16}

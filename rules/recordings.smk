@@ -8,6 +8,7 @@ rule simulate_ev_eye:
     """Simulate one user's recordings in EV-Eye's layout."""
     output:
         recordings=directory(f"{SIMULATED_EV_EYE}/Data_davis/user{{user}}"),
+        tobii=directory(f"{SIMULATED_EV_EYE}/Data_tobii/user{{user}}"),
         masks=[
             f"{SIMULATED_EV_EYE}/Data_davis_labelled_with_mask/{eye}/user{{user}}_session_{session}.h5"
             for eye in config["simulation"]["eyes"]

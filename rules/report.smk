@@ -4,6 +4,7 @@ EVALUATIONS = [
     rules.test_annotator.output.scores,
     rules.test_detector.output.scores,
     rules.test_tracker.output.scores,
+    *GAZE_EVALUATIONS,
 ]
 TRAINED = {
     "annotator": rules.train_annotator.output,
@@ -42,6 +43,7 @@ rule report:
         samples=SAMPLES,
         annotations=rules.annotate.output.annotations,
         models=[output.model for output in TRAINED.values()],
+        gaze_models=GAZE_MODELS.format(method="cnn_lstm", protocol="across_users"),
         histories=[output.history for output in TRAINED.values()],
     output:
         page=f"{RESULTS}/report.html",

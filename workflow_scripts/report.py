@@ -8,14 +8,17 @@ from evpupil.workflow.history import read_history
 from evpupil.workflow.job import running
 
 with running(snakemake) as job:
+    gaze = job.input("gaze_models")  # Empty where no recording has gaze targets.
+    histories = dict(zip(job.params.trained, job.inputs("histories"), strict=True))
+    models = dict(zip(job.params.trained, job.inputs("models"), strict=True))
     sources = Sources(
         metrics=job.input("metrics"),
         evaluations=job.inputs("evaluations"),
         recordings=job.inputs("recordings"),
         samples=job.inputs("samples"),
         annotations=job.input("annotations"),
-        histories=dict(zip(job.params.trained, job.inputs("histories"), strict=True)),
-        models=dict(zip(job.params.trained, job.inputs("models"), strict=True)),
+        histories=histories | {"cnn_lstm": path for path in gaze.glob("*.history.csv")},
+        models=models | {"cnn_lstm": path for path in gaze.glob("*.onnx")},
     )
     edges, costs = read_history(Path(job.config["results"]))
     jobs = pd.DataFrame(costs, columns=["rule", "job", "seconds", "cpu_seconds", "peak_mb"])

@@ -2,7 +2,7 @@
 scale: demo
 simulated_users:
   ev_eye: [1, 44]
-  angelopoulos: []
+  angelopoulos: [4, 5]
 simulation: {duration_s: 1.2, label_every: 3}
 annotator:
   encoder: resnet18
@@ -19,3 +19,7 @@ clips: {clips: 3, jobs: 1}
 default_model:
   training: {epochs: 1, epoch_samples: 16, batch_size: 8, threads: 1}
 comparison: {max_recordings: 1, retrain_default: true}
+gaze_simulation: {targets: 4, dwell_s: 0.8, pursuit_s: 0}
+gaze_targets: {validation_share: 0.25, test_share: 0.25}
+across_users: {training: {epochs: 1, epoch_samples: 8}}
+within_user: {training: {epochs: 1, epoch_samples: 8}}

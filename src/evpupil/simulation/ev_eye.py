@@ -22,6 +22,7 @@ from evpupil.simulation.movements import pursuit_targets, saccade_targets
 from evpupil.simulation.recording import EXPOSURE_OFFSET_MS, Simulated, simulate
 from evpupil.simulation.settings import EvEyeSimulation
 from evpupil.simulation.subject import Subject
+from evpupil.simulation.tobii import write_tobii
 
 _FIRST_START_US = 1_657_700_000_000_000  # July 2022, when EV-Eye was recorded.
 _LABELLED_FROM = 0.75  # The share of the pupil that must be visible for it to be labelled.
@@ -35,6 +36,7 @@ def write_user(root: Path, user: int, settings: EvEyeSimulation, seed: int) -> N
     """Write one user's recordings under `root/raw_data`, each with the truth in a side file."""
     raw = root / "raw_data"
     person = int(np.random.default_rng([seed, user, 2023]).integers(2**31))
+    truths = {}
     for session in settings.sessions:
         number = int(session.replace("_", ""))
         stimulus = saccade_targets if session.endswith("1") else pursuit_targets
@@ -48,6 +50,9 @@ def write_user(root: Path, user: int, settings: EvEyeSimulation, seed: int) -> N
             _write_labels(folder / f"user_{user}.csv", files, labels)
             masks = raw / "Data_davis_labelled_with_mask" / eye / f"user{user}_session_{session}.h5"
             _write_masks(masks, simulated.frames, labels)
+            truths[session] = simulated.truth
+    eye_folders = [raw / "Data_davis" / f"user{user}" / eye for eye in settings.eyes]
+    write_tobii(raw / "Data_tobii" / f"user{user}", eye_folders, truths, person)
 
 
 def _write_recording(folder: Path, simulated: Simulated, start_us: int) -> list[Path]:

@@ -11,7 +11,15 @@ from typing import Any, Literal
 from evpupil.datasets.discovery import DATASETS
 from evpupil.datasets.settings import Checks, Labels
 from evpupil.errors import InputError
+from evpupil.gaze.settings import (
+    BlinkBox,
+    CnnLstmSettings,
+    FrameSettings,
+    GazeSimulation,
+    TargetSettings,
+)
 from evpupil.learning.default.settings import ClipSettings, DefaultModelSettings
+from evpupil.learning.gaze_settings import GazeProtocol
 from evpupil.learning.settings import AnnotatorSettings, PupilUNetSettings
 from evpupil.samples.settings import ChoiceSettings, DonutSettings, SplitSettings
 from evpupil.simulation.settings import EvEyeSimulation, SimulatedUsers
@@ -42,6 +50,13 @@ SECTIONS: dict[str, Any] = {
     "clips": ClipSettings,
     "default_model": DefaultModelSettings,
     "comparison": Comparison,
+    "gaze_simulation": GazeSimulation,
+    "event_frames": FrameSettings,
+    "blink_box": BlinkBox,
+    "gaze_targets": TargetSettings,
+    "cnn_lstm": CnnLstmSettings,
+    "across_users": GazeProtocol,
+    "within_user": GazeProtocol,
 }
 _FOLDERS = (*DATASETS, "e_track")
 
