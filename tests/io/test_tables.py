@@ -39,6 +39,7 @@ def test_ways_of_saving_give_the_same_table(tmp_path, text):
         ("t_us,x\n1,2,5\n", "line 2 has more fields"),
         ("t_us,x,X\n1,2,3\n", "more than one column named x"),
         ('t_us,x\n1,"1,500"\n', "decimals or thousands"),
+        ("t_us,x\n1,2\n#VALUE!,2\n", "line 3: t_us is '#VALUE!'"),
         ("t_us,x\n,2\n", "no time"),
         ("t_us,x\n", "no rows"),
         ("time,x\n0,1\n1500,2\n", "--time-unit"),

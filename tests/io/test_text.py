@@ -136,6 +136,14 @@ def test_a_stray_line_is_skipped_and_reported(tmp_path, events, assert_same, chu
         assert_same(read_events(path, SIZE), events)
 
 
+@pytest.mark.parametrize("cell", ["", "NaN", "#N/A", "#VALUE!"])
+@pytest.mark.parametrize("head", [[], ["t,x,y,p"]])
+def test_a_bad_first_row_is_counted_and_not_taken_for_a_title(tmp_path, head, cell):
+    with pytest.warns(UserWarning, match="unreadable rows, skipped: 1"):
+        found = read_events(write(tmp_path, [*head, f"{cell},1,2,1", "5,1,2,1"]), SIZE)
+    assert found.t_us.tolist() == [5]
+
+
 def test_many_stray_lines_are_refused_by_the_first(tmp_path, events, chunking):
     path = write(tmp_path, [*lines(events, "{t} {x} {y} {p}"), *["oops"] * 100], end="\r\n")
     with pytest.raises(InputError, match=r"line 3001 .*oops"):

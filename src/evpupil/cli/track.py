@@ -80,10 +80,11 @@ def track(
     options = shared.reading(size, camera, columns, time_unit)
     job = TrackingJob(options, method.value, model, rate, calibration, lsl)
     failures = 0
-    for outcome in shared.for_each(job.run, list(zip(sources, outputs, strict=True)), jobs):
+    outcomes = shared.for_each(job.run, list(zip(sources, outputs, strict=True)), jobs)
+    for source, outcome in zip(sources, outcomes, strict=True):
         if isinstance(outcome, Exception):
             failures += 1
-            shared.say(f"error: {shared.explain(outcome)}")
+            shared.say(f"error: {source}: {shared.explain(outcome).removeprefix(f'{source}: ')}")
             continue
         for warning in outcome.warnings:
             shared.say(f"warning: {warning}")

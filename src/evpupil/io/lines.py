@@ -6,6 +6,8 @@ import csv
 import re
 
 COMMENT_MARKS = "#%"
+COMMENT = r"(?!#N/A|#[A-Z/0]+[!?])[#%][^\r\n]*"
+"""A spreadsheet's #N/A or #VALUE! is a bad cell, which must not pass for a comment."""
 SPACES = " "
 """As a separator, any run of spaces and tabs."""
 
@@ -19,7 +21,8 @@ def separator_of(line: str) -> str:
 
 def is_remark(line: str) -> bool:
     """Whether a line is a comment, is empty, or has only separators."""
-    return line.lstrip(' \t;|,"\r\n')[:1] in COMMENT_MARKS
+    text = line.lstrip(' \t;|,"\r\n')
+    return not text or (text[0] in COMMENT_MARKS and bool(re.match(COMMENT, text)))
 
 
 def split(line: str, separator: str) -> list[str]:

@@ -22,7 +22,15 @@ from evpupil.events import Events
 from evpupil.files import atomic_path
 from evpupil.io import arrow
 from evpupil.io.columns import EVENT_NAMES, Layout, find_columns, names_events
-from evpupil.io.lines import COMMENT_MARKS, SPACES, is_remark, separator_of, split, to_number
+from evpupil.io.lines import (
+    COMMENT,
+    COMMENT_MARKS,
+    SPACES,
+    is_remark,
+    separator_of,
+    split,
+    to_number,
+)
 from evpupil.io.source import DAVIS346, Block, Faults, Options, Source, too_many
 
 CHUNK_BYTES = 2**22
@@ -34,12 +42,16 @@ def open_text(path: Path, options: Options, faults: Faults) -> Source:
     chunks = _chunks(path)
     lines = next(chunks, b"").splitlines(keepends=True)
     head = [line.decode("utf-8-sig", "replace") for line in lines[:_MAX_PREAMBLE_LINES]]
-    start, names = _find_start(head)
-    separator = separator_of(head[start])
-    count = len(_filled(split(head[start], separator)))
-    layout = Layout(names, len(names) if names else count, options)
+    index, names = _find_first_event(head)
+    separator = separator_of(head[index])
+    count = len(names or _filled(split(head[index], separator)))
+    layout = Layout(names, count, options)
+    # Rows just above that are numbers but for one cell are faults to count, not titles.
+    start = index
+    while start and sum(map(_is_number, split(head[start - 1], separator))) >= 3:
+        start -= 1
     body = b"".join(lines[start:]).removeprefix(b"\xef\xbb\xbf")
-    parser = _Parser(separator, layout.positions, len(names) if names else count, faults)
+    parser = _Parser(separator, layout.positions, count, faults)
     blocks = layout.decode(parser.parse(chain([body], chunks), start + 1))
     first = list(islice(blocks, 1))
     expected = path.stat().st_size * len(lines) // sum(map(len, lines))
@@ -76,7 +88,7 @@ def _chunks(path: Path) -> Iterator[bytes]:
         yield rest
 
 
-def _find_start(lines: list[str]) -> tuple[int, list[str] | None]:
+def _find_first_event(lines: list[str]) -> tuple[int, list[str] | None]:
     """The index of the first row of events, and the header above it if there is one."""
     header: list[str] | None = None
     for index, line in enumerate(lines):
@@ -108,7 +120,7 @@ def _is_number(field: str) -> bool:
 
 
 def _not_an_event(number: int, line: str) -> str:
-    return f"line {number} is not UTF-8 text with a time, x, y and polarity: {line.strip()[:60]!r}"
+    return f"line {number} holds no time, x, y and polarity in UTF-8 text: {line.strip()[:60]!r}"
 
 
 class _Parser:
@@ -150,7 +162,7 @@ class _Parser:
     def _tidy(self, chunk: bytes) -> bytes:
         """Without comments, decimal commas or padding."""
         if any(mark.encode() in chunk for mark in COMMENT_MARKS):
-            chunk = re.sub(rb"[#%][^\r\n]*", b"", chunk)
+            chunk = re.sub(COMMENT.encode(), b"", chunk)
         if self._separator != ",":
             chunk = chunk.replace(b",", b".")
         if self._separator != SPACES:

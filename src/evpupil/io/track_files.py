@@ -23,6 +23,7 @@ from numpy.typing import NDArray
 from evpupil.errors import InputError
 from evpupil.files import atomic_path
 from evpupil.io import arrow
+from evpupil.io.columns import normalise
 from evpupil.io.lines import is_remark, separator_of, split
 from evpupil.io.source import naming
 from evpupil.tracks import ROW, STATES
@@ -153,6 +154,8 @@ def read_track_info(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The record of what made a track, without its rows."""
     path = check_track_path(path)
     with naming(path):
+        if not path.exists():
+            raise InputError("does not exist")
         if _is_csv(path):
             record = side_file(path).read_text() if side_file(path).exists() else "{}"
         else:
@@ -176,16 +179,16 @@ def _read_csv(path: Path) -> pd.DataFrame:
 
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = file.readlines(2**16)
-    start = next((i for i, line in enumerate(lines) if "t_us" in line.lower()), None)
+    start = next((i for i, line in enumerate(lines) if "x_px" in normalise(line)), None)
     if start is None:
-        raise InputError("is not a track from evpupil: it has no column t_us")
+        raise InputError("is not a track from evpupil: it has no column x_px")
     separator = separator_of(lines[start])
     commas = separator != "," and any("," in line for line in lines[start:] if not is_remark(line))
     track = pd.read_csv(
         path,
         sep=separator,
         skiprows=start + 1,
-        names=[name.lower() or i for i, name in enumerate(split(lines[start], separator))],
+        names=[normalise(name) or i for i, name in enumerate(split(lines[start], separator))],
         index_col=False,
         decimal="," if commas else ".",
         comment="#",
@@ -193,7 +196,10 @@ def _read_csv(path: Path) -> pd.DataFrame:
         encoding_errors="replace",
     )
     named = [name for name in track.columns if isinstance(name, str)]
-    return track[named].dropna(how="all").reset_index(drop=True)
+    track = track[named].dropna(how="all").reset_index(drop=True)
+    if "state" in track:
+        track["state"] = track["state"].astype(str).str.strip()
+    return track
 
 
 def _check(track: pd.DataFrame) -> None:
