@@ -1,4 +1,4 @@
-"""The default method's network: from a view to an ellipse, its expected error and the eye's state."""
+"""The default method's network: from a view to an ellipse, its error and the eye's state."""
 
 from typing import NamedTuple
 
@@ -62,8 +62,8 @@ class PupilNet(nn.Module):
         self.register_buffer("reach", torch.tensor([STRIDE / 2, STRIDE / 2, 0.3, 0.1, 0.1]))
 
     def answer(self, counts: Tensor) -> Answer:
-        """The raw outputs for event counts (batch, CHANNELS, SIDE, SIDE)."""
-        fine = self.fine(counts.sqrt())
+        """The raw outputs for event counts (batch, SIDE, SIDE, CHANNELS)."""
+        fine = self.fine(counts.float().sqrt().permute(0, 3, 1, 2))
         coarse = self.coarse(fine)
         places = self.places(fine + self.down(coarse)).flatten(2).transpose(1, 2)
         gist = self.gist(coarse)

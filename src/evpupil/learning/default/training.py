@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numba
 import numpy as np
 import pandas as pd
 import torch
@@ -14,10 +15,10 @@ from torch.nn import functional
 from evpupil.files import atomic_path
 from evpupil.learning.default.network import GRID, STRIDE, Answer, PupilNet
 from evpupil.learning.default.settings import DefaultModelSettings
-from evpupil.learning.default.views import ViewMaker, Views
 from evpupil.learning.export import export
 from evpupil.learning.loop import prepare, train
 from evpupil.samples.shards import read_index
+from evpupil.samples.views import ViewMaker, Views
 from evpupil.tracking.default.detector import OPEN, SHUT
 from evpupil.tracking.default.view import CHANNELS, SIDE
 
@@ -41,6 +42,7 @@ def train_default(
     index = index[index["x_px"].notna() | (index["scene"] == "other")].reset_index(drop=True)
 
     device = prepare(settings.training)
+    numba.set_num_threads(min(settings.training.threads, numba.get_num_threads()))
     model, task = PupilNet(), _Task(index, settings, device)
     identity = [settings, pd.util.hash_pandas_object(index.drop(columns="shard")).to_numpy()]
     history = train(model, task, settings.training, device, checkpoint, identity)
@@ -49,7 +51,7 @@ def train_default(
         model,
         model_path,
         "default",
-        {"counts": torch.zeros(1, CHANNELS, SIDE, SIDE)},
+        {"counts": torch.zeros(1, SIDE, SIDE, CHANNELS, dtype=torch.uint8)},
         ["sighting"],
         metadata={"trained_on": trained_on, "settings": asdict(settings)},
     )
@@ -87,7 +89,7 @@ class _Task:
     def __init__(
         self, index: pd.DataFrame, settings: DefaultModelSettings, device: torch.device
     ) -> None:
-        self._views, self._device = ViewMaker(index, device), device
+        self._views, self._device = ViewMaker(index), device
         self._batch_size = settings.training.micro_batch or settings.training.batch_size
         simulated, training = index["dataset"] == "clips", index["split"] == "train"
         clips, recorded = (
@@ -97,7 +99,7 @@ class _Task:
         share, rng = settings.recorded_share, np.random.default_rng(0)
         if len(clips) and len(recorded):
             recorded = np.resize(rng.permutation(recorded), int(len(clips) * share / (1 - share)))
-        self._rows = torch.from_numpy(np.r_[clips, recorded]).to(device)
+        self._rows = np.r_[clips, recorded]
         self._checks = {
             name: rng.permutation(np.flatnonzero(~training & part))[:_VALIDATION_SAMPLES]
             for name, part in {"simulated": simulated, "recorded": ~simulated}.items()
@@ -107,21 +109,20 @@ class _Task:
         return len(self._rows)
 
     def batch(self, rows: Tensor, epoch: int) -> Views:
-        return self._views(self._rows[rows])
+        rng = np.random.default_rng(int(torch.randint(2**62, ())))
+        return self._on_device(self._views(self._rows[rows.cpu()], rng))
 
     def loss(self, model: Any, batch: Views) -> Tensor:
         return sighting_loss(model.answer(batch.counts), batch)
 
     def validate(self, model: Any) -> dict[str, float]:
         """The loss, and the mean error of close views of open eyes, on the same views each time."""
-        torch.manual_seed(0)  # The loop seeds each epoch anew.
-        scores, losses = {}, []
+        scores, losses, rng = {}, [], np.random.default_rng(0)
         for name, rows in self._checks.items():
             errors = []
             for first in range(0, len(rows), self._batch_size):
-                part = torch.from_numpy(rows[first : first + self._batch_size]).to(self._device)
-                with torch.autocast(self._device.type, enabled=False):
-                    views = self._views(part, disturb=False)
+                part = rows[first : first + self._batch_size]
+                views = self._on_device(self._views(part, rng, disturb=False))
                 answer = model.answer(views.counts)
                 losses.append(sighting_loss(answer, views))
                 error = (answer.ellipse - views.ellipse)[:, :2].norm(dim=1) * views.cell_px
@@ -129,3 +130,6 @@ class _Task:
             if errors:
                 scores[f"{name}_error_px"] = torch.cat(errors).mean().item()
         return {"loss": torch.stack(losses).mean().item(), **scores}
+
+    def _on_device(self, views: Views) -> Views:
+        return Views(*(torch.from_numpy(array).to(self._device) for array in views))

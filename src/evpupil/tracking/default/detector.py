@@ -6,7 +6,7 @@ from typing import NamedTuple
 from evpupil.ellipse import Ellipse
 from evpupil.events import Events
 from evpupil.tracking.default.hot_pixels import without_hot_pixels
-from evpupil.tracking.default.view import SPAN, Memory, View, draw
+from evpupil.tracking.default.view import SPAN, Memory, View, count_events
 from evpupil.tracking.models import Model
 
 SCENES = ("open", "shut", "quiet", "other")
@@ -79,7 +79,8 @@ class DefaultDetector:
 
     def look(self, memory: Memory, view: View) -> Sighting:
         """Run the network once."""
-        x, y, size, cos, sin, error, *shares = self._model.run(draw(memory, view))[0][0].tolist()
+        (answers,) = self._model.run(count_events(*memory, *view))
+        x, y, size, cos, sin, error, *shares = answers[0].tolist()
         cell = view.cell_px
         x_px, y_px = view.x_px + cell * x, view.y_px + cell * y
         return Sighting(x_px, y_px, size + math.log(cell), cos, sin, cell * error, *shares)

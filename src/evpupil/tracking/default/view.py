@@ -52,13 +52,8 @@ class Memory(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-def draw(memory: Memory, view: View) -> NDArray[np.float32]:
-    """Event counts as (1, CHANNELS, SIDE, SIDE)."""
-    return _draw(*memory, *view)
-
-
 @njit(cache=True, nogil=True)
-def _draw(
+def count_events(
     x: NDArray,
     y: NDArray,
     polarity: NDArray,
@@ -67,9 +62,10 @@ def _draw(
     x_px: float,
     y_px: float,
     cell_px: float,
-) -> NDArray[np.float32]:
+) -> NDArray[np.uint8]:
+    """The fields of a `Memory` and of a `View`, as (1, SIDE, SIDE, CHANNELS). Counts stop at 255."""
     size = CHANNELS * SIDE * SIDE
-    counts = np.zeros(size + SIDE, np.float32)
+    counts = np.zeros(size + SIDE, np.uint8)
     zoom = 1 / cell_px
     # Offset by a whole view, so that truncating is flooring for every event that matters.
     left, top = 1.5 * SIDE - x_px * zoom, 1.5 * SIDE - y_px * zoom
@@ -79,6 +75,7 @@ def _draw(
             column, row = int(x[i] * zoom + left) - SIDE, int(y[i] * zoom + top) - SIDE
             # Events outside go to spare cells: a branch here would be mispredicted half the time.
             inside = (column >= 0) & (column < SIDE) & (row >= 0) & (row < SIDE)
-            cell = ((2 * band + polarity[i]) * SIDE + row) * SIDE + column
-            counts[np.uint32(cell if inside else size + age % SIDE)] += 1
-    return counts[:size].reshape(1, CHANNELS, SIDE, SIDE)
+            cell = (row * SIDE + column) * CHANNELS + 2 * band + polarity[i]
+            at = np.uint32(cell if inside else size + age % SIDE)
+            counts[at] += counts[at] < 255
+    return counts[:size].reshape(1, SIDE, SIDE, CHANNELS)
