@@ -39,7 +39,7 @@ def mean(values: ArrayLike) -> Score:
 
 def share(flags: ArrayLike) -> Score:
     """The percentage of flags that are set."""
-    return ratio(100 * np.count_nonzero(flags), np.size(flags))
+    return ratio(100 * int(np.count_nonzero(flags)), np.size(flags))
 
 
 def ratio(total: float, n: float) -> Score:

@@ -71,7 +71,7 @@ class _Run:
         self.card = Scorecard()
         self.scored: set[tuple[str, str]] = set()
         self._exposure = exposure
-        self._recordings: list[pd.DataFrame] = []
+        self._recordings: list[dict[str, object]] = []
         self._counts: dict[Trial, pd.DataFrame] = {}
         self._excerpts: dict[tuple[str, str], tuple[tuple, pd.DataFrame]] = {}
         self._untested: dict[tuple[str, str], set[str]] = defaultdict(set)
@@ -99,7 +99,7 @@ class _Run:
             self.card.skip(dataset, "tracker", f"{reason}: {', '.join(sorted(names))}.")
         self.card.write(
             output,
-            recordings=stack(self._recordings),
+            recordings=pd.DataFrame(self._recordings),
             distributions=stack(n.assign(**trial._asdict()) for trial, n in self._counts.items()),
             trajectories=stack(excerpt for _, excerpt in self._excerpts.values()),
         )
@@ -125,8 +125,8 @@ class _Run:
                 self.card.add(trial._replace(protocol=protocol), centre_scores(errors))
 
         row = {name: scores[name].value for name in ("error_px", "p5", "found")}
-        row |= trial._asdict() | {"recording": source.name, "user": source.user, "n": len(compared)}
-        self._recordings.append(pd.DataFrame([row]))
+        place = {"recording": source.name, "user": source.user, "n": len(compared)}
+        self._recordings.append(trial._asdict() | place | row)
         counts = pd.concat([self._counts.get(trial), track_scores.distribution(compared)])
         bins = counts.groupby(["confidence", "error_px"], dropna=False, as_index=False)
         self._counts[trial] = bins.agg(n=("n", "sum"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 from evpupil.report import words
 from evpupil.report.tables import groups
 
-INK, GREY, PALE, SIMULATED = "#1d2733", "#98a2ae", "#e6e9ed", "#a3195b"
+INK, GREY, WASH, PALE, SIMULATED = "#1d2733", "#98a2ae", "#bfc5ce", "#e6e9ed", "#a3195b"
 COLOURS = {
     **dict.fromkeys(("default", "calibrated"), "#0b7a8c"),
     **dict.fromkeys(("thesis", "cnn_lstm", "box_rule"), "#e07b1a"),
@@ -50,6 +50,8 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "evpupil",
 }
 WIDTH_INCHES = 9.6
+DODGE = {"default": -0.15, "retrained": 0, "thesis": 0.15}
+"""How far aside each method is drawn, in steps of the axis, so that none hides another."""
 
 
 def data_uri(content: bytes, kind: str) -> str:
@@ -88,7 +90,7 @@ def log_axis(axes: Axes, which: str) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def strips(axes: Axes, rows: dict[str, ArrayLike], colours: Sequence[str], end_s: float) -> None:
+def strips(axes: Axes, rows: Mapping[str, ArrayLike], colours: Sequence[str], end_s: float) -> None:
     """Named bands of colour from time 0, each a series of indices into `colours`; -1 is blank."""
     palette = np.array([to_rgb(colour) for colour in (*colours, "white")])
     for place, series in enumerate(rows.values()):
@@ -144,7 +146,8 @@ def user_dots(metrics: pd.DataFrame) -> str | None:
     """Each user's P5 by method, from the tidy metrics of single users."""
     p5 = metrics[metrics["metric"] == "p5"]
     best = words.rank(p5["reference"]).groupby([p5["dataset"], p5["user"]]).transform("min")
-    datasets = list(groups(p5[words.rank(p5["reference"]) == best], "dataset"))
+    p5 = p5[words.rank(p5["reference"]) == best]
+    datasets = [pair for pair in groups(p5, "dataset") if pair[1]["user"].nunique() > 1]
     if not datasets:
         return None
     crowded = max(rows["user"].nunique() for _, rows in datasets) > 12
@@ -152,9 +155,10 @@ def user_dots(metrics: pd.DataFrame) -> str | None:
     for axes, ((origin,), rows) in zip(all_axes, datasets, strict=True):
         users = sorted(rows["user"].unique(), key=int)
         for (label, protocol), own in groups(rows, "method", "protocol"):
-            colour = COLOURS[own["method"].iloc[0]]
+            method = own["method"].iloc[0]
+            colour = COLOURS[method]
             axes.plot(
-                [users.index(user) for user in own["user"]],
+                [users.index(user) + DODGE[method] for user in own["user"]],
                 own["value"],
                 "o",
                 color=colour,
@@ -163,6 +167,7 @@ def user_dots(metrics: pd.DataFrame) -> str | None:
                 label=f"{label}, {protocol}",
             )
         title(axes, origin)
-        axes.set_xticks(range(len(users)), users)
+        axes.set_xticks(range(len(users)), users, fontsize=8)
         axes.set(xlabel="User", ylabel="P5 (%)", xlim=(-0.7, len(users) - 0.3))
+        axes.set_ylim(min(rows["value"].min(), 90) - 5, 104)
     return finish(figure)

@@ -11,7 +11,8 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 _ROW, _BOX_HEIGHT, _LETTER, _PADDING, _GAP = 54, 26, 7.3, 18, 16
-_SWEEPS = 12
+_SWEEPS = 60
+_SPREAD = 0.9  # Below 1, every node is also drawn towards the middle, so the whole cannot lean.
 
 
 class Box(NamedTuple):
@@ -68,11 +69,13 @@ def _place(
     x = dict.fromkeys(graph, 0.0)
     for sweep in range(_SWEEPS):
         for nodes in reversed(rows) if sweep % 2 else rows:
-            wanted = {node: np.mean([x[other] for other in graph[node]]) for node in nodes}
+            wanted = {n: _SPREAD * np.mean([x[other] for other in graph[n]]) for n in nodes}
             nodes.sort(key=lambda node: wanted[node])
             spans = np.array([width[node] + _GAP for node in nodes])
             packed = spans.cumsum() - spans / 2
-            shifts = isotonic_regression([wanted[node] for node in nodes] - packed).x
+            # Boxes give way to passing edges, which keeps those straight.
+            weights = [1 if width[node] else 4 for node in nodes]
+            shifts = isotonic_regression([wanted[n] for n in nodes] - packed, weights=weights).x
             x |= dict(zip(nodes, packed + shifts, strict=True))
     return x
 

@@ -21,9 +21,11 @@ _INKS = np.array([[60, 170, 235], [215, 200, 40]])
 
 
 class Tile(NamedTuple):
-    """A picture. Each ellipse is keyed by its class in the style sheet."""
+    """Part of a picture, and its place in pixels. Each ellipse is keyed by its CSS class."""
 
     image: str
+    left: int
+    top: int
     width: int
     height: int
     ellipses: Mapping[str, Ellipse]
@@ -31,10 +33,20 @@ class Tile(NamedTuple):
 
 
 def tile(image: NDArray[np.uint8], caption: str, **ellipses: pd.Series) -> Tile:
-    """A grey or BGR image, under those of the ellipses that are not NaN."""
-    content = cv2.imencode(".png", image, [cv2.IMWRITE_PNG_COMPRESSION, 6])[1].tobytes()
+    """The part of a grey or BGR image around those of the ellipses that are not NaN.
+
+    It is half as wide as the sensor, or as much more as holds them all.
+    """
     known = {kind: Ellipse(*row) for kind, row in ellipses.items() if row.notna().all()}
-    return Tile(data_uri(content, "png"), image.shape[1], image.shape[0], known, caption)
+    points = np.concatenate([ellipse.outline() for ellipse in known.values()])
+    sensor = np.array(image.shape[1::-1])
+    size = (sensor * np.clip(1.2 * (np.ptp(points, axis=0) / sensor).max(), 0.5, 1)).astype(int)
+    middle = (points.min(axis=0) + points.max(axis=0)) / 2
+    left, top = (middle - size / 2).clip(0, sensor - size).astype(int).tolist()
+    width, height = size.tolist()
+    part = image[top : top + height, left : left + width]
+    content = cv2.imencode(".png", part, [cv2.IMWRITE_PNG_COMPRESSION, 6])[1].tobytes()
+    return Tile(data_uri(content, "png"), left, top, width, height, known, caption)
 
 
 def surface(sample: pd.DataFrame, settings: SitsSettings) -> NDArray[np.uint8]:

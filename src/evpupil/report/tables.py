@@ -19,7 +19,7 @@ _HEADS = {"dataset": "Data", "protocol": "Users"}
 class Table:
     """Cells are text or an `Origin`. The first `labels` columns name their row."""
 
-    head: Sequence[str]
+    head: Sequence[str | Origin]
     rows: Sequence[Sequence[Any]]
     labels: int = 1
 
@@ -31,13 +31,18 @@ class Table:
         """Whether any row is about simulated data."""
         return any(isinstance(cell, Origin) and cell.simulated for row in self.rows for cell in row)
 
-    def grouped(self) -> Iterator[tuple[int, Sequence[Any]]]:
-        """Each row, after the number of its leading labels that repeat those of the row above."""
-        above: Sequence[Any] = ()
-        for row in self.rows:
-            same = [a == b for a, b in zip(above[: self.labels - 1], row, strict=False)]
-            yield [*same, False].index(False), row
-            above = row
+    def merged(self) -> Iterator[list[tuple[Any, int]]]:
+        """Each row's cells with their heights in rows: a label spans the rows that repeat it."""
+        heights = [[1] * len(row) for row in self.rows]
+        for column in range(self.labels - 1):
+            top = 0
+            for place, row in enumerate(self.rows[1:], 1):
+                if row[: column + 1] == self.rows[top][: column + 1]:
+                    heights[top][column] += 1
+                    heights[place][column] = 0
+                else:
+                    top = place
+        return (list(zip(*pair, strict=True)) for pair in zip(self.rows, heights, strict=True))
 
 
 def groups(table: pd.DataFrame, *keys: str) -> Iterator[tuple[list[Any], pd.DataFrame]]:

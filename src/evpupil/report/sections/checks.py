@@ -28,7 +28,8 @@ def build(results: Results) -> dict[str, Any]:
     lacking: dict[tuple[Origin, str], list[str]] = defaultdict(list)
     totals: dict[Origin, dict[str, int]] = defaultdict(lambda: dict.fromkeys(_FAULTS, 0))
     errors, notes, rows = [], [], []
-    for source in results.recordings:
+    order = list(words.NAMES["dataset"])
+    for source in sorted(results.recordings, key=lambda r: (order.index(r.dataset), r.user)):
         origin = Origin(source.dataset, source.simulated)
         for reason in source.skipped.values():
             lacking[origin, reason].append(source.name)

@@ -50,7 +50,7 @@ def _extremes(results: Results, detections: pd.DataFrame) -> list[pictures.Tile]
     cases = {
         "best": found[:1],
         "median": found[middle : middle + 1],
-        "next to worst": found[-2:-1],
+        "2nd worst": found[-2:-1],
         "worst": found[-1:],
         "a miss": detections[detections["error_px"].isna()][:1],
     }

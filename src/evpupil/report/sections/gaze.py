@@ -87,7 +87,7 @@ def _trace(results: Results) -> tuple[str, bool] | None:
             own = own[:: len(own) // _MOST_POINTS + 1]
             # Dots, as a line would bridge the training stretches between the test ones.
             size, colour = (
-                (2, charts.COLOURS[method]) if method in charts.COLOURS else (9, "#c9ced6")
+                (2, charts.COLOURS[method]) if method in charts.COLOURS else (9, charts.WASH)
             )
             axes.plot(own["t_s"], own[column], ".", ms=size, mew=0, color=colour, rasterized=True)
             axes.plot([], [], "o", color=colour, label=words.name("method", method))

@@ -78,7 +78,11 @@ def _recordings(scores: pd.DataFrame) -> Table:
 
 def _confidence(counts: pd.DataFrame) -> str | None:
     """The errors' median, with a band from the 10th to the 90th percentile, by confidence."""
-    datasets = list(groups(counts.dropna(), "dataset", "reference"))
+    datasets = [
+        pair
+        for pair in groups(counts.dropna(), "dataset", "reference")
+        if pair[1]["n"].sum() >= 10 * _LEAST_CASES
+    ]
     if not datasets:
         return None
     figure, all_axes = charts.panels(len(datasets))
@@ -95,12 +99,14 @@ def _confidence(counts: pd.DataFrame) -> str | None:
                 if step["n"].sum() >= _LEAST_CASES
             ]
             confidence, low, median, high = np.reshape(points, (-1, 4)).T
-            colour = charts.COLOURS[own["method"].iloc[0]]
+            method = own["method"].iloc[0]
+            colour, confidence = charts.COLOURS[method], confidence + charts.DODGE[method] / 20
             axes.vlines(confidence, low, high, color=colour, alpha=0.3, linewidth=4)
             axes.plot(confidence, median, "o-", color=colour, markersize=3.5, label=label)
         charts.title(axes, origin, f"against {reference}")
-        axes.set(xlabel="Confidence", ylabel="Centre error (px)", xlim=(0, 1.03), ylim=(0.05, 200))
+        axes.set(xlabel="Confidence", ylabel="Centre error (px)", xlim=(0, 1.03))
         charts.log_axis(axes, "y")
+        axes.set_ylim(min(axes.get_ylim()[0], 0.3), max(axes.get_ylim()[1], 10))
     return charts.finish(figure)
 
 
@@ -112,12 +118,12 @@ def _trajectory(origin: words.Origin, name: str, excerpt: pd.DataFrame) -> str:
     figure, (across, down, states) = charts.timeline([1.25, 1.25, 0.15 + 0.22 * len(methods)])
     for axes, column in ((across, "x_px"), (down, "y_px")):
         for source, rows in reference.groupby("source"):
-            line, dots = {"color": "#c9ced6", "linewidth": 5}, {"color": charts.INK, "zorder": 3}
-            style = line if source == "truth" else dots | {"linestyle": "", "marker": ".", "ms": 3}
-            axes.plot(rows["t_s"], rows[column], label=words.name("reference", source), **style)
+            style = "-" if source == "truth" else "."
+            label = words.name("reference", source)
+            axes.plot(rows["t_s"], rows[column], style, color=charts.WASH, lw=5, ms=9, label=label)
         for label, rows in reversed(methods.items()):
-            style = {"color": charts.COLOURS[rows["method"].iloc[0]], "linewidth": 1.1}
-            axes.step(rows["t_s"], rows[column], where="post", label=label, **style)
+            colour = charts.COLOURS[rows["method"].iloc[0]]
+            axes.step(rows["t_s"], rows[column], where="post", color=colour, lw=1.1, label=label)
         axes.set_ylabel(f"{column[0]} (px)")
     clock_us = np.arange(0, excerpt["t_us"].max() + 1000, 1000)
     codes = {

@@ -37,12 +37,12 @@ def _curves(histories: dict[str, pd.DataFrame]) -> str:
     figure, all_axes = charts.panels(len(histories), height=2.4)
     colour = charts.COLOURS["default"]
     for axes, (kind, history) in zip(all_axes, histories.items(), strict=True):
-        axes.plot("epoch", "train_loss", ".-", data=history, color=charts.GREY, label="training")
-        checks = history.dropna(subset="validation_loss")
-        axes.plot("epoch", "validation_loss", ".-", data=checks, color=colour, label="validation")
-        kept = history[history["best"]]
-        style = {"color": colour, "markersize": 9, "fillstyle": "none", "label": "kept"}
-        axes.plot(kept["epoch"], kept["validation_loss"], "o", **style)
+        checks, kept = history.dropna(subset="validation_loss"), history[history["best"]]
+        axes.plot(history["epoch"], history["train_loss"], ".-", c=charts.GREY, label="training")
+        axes.plot(checks["epoch"], checks["validation_loss"], ".-", c=colour, label="validation")
+        axes.plot(
+            kept["epoch"], kept["validation_loss"], "o", c=colour, ms=9, mfc="none", label="kept"
+        )
         axes.set(title=words.name("model", kind), xlabel="Epoch", ylabel="Loss")
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     return charts.finish(figure)
