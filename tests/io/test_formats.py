@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evpupil import Events, InputError, read_events, stream_events
-from evpupil.io import arrays, write_events
+from evpupil.io import Faults, arrays, write_events
 from evpupil.io.aerdat import write_aerdat
 from evpupil.io.text import write_events_txt
 
@@ -35,7 +35,7 @@ def write_h5(path, attrs=None, **datasets):
 
 def write_with_faery(path, events, **options):
     array = np.rec.fromarrays(events.columns, faery.EVENTS_DTYPE)
-    stream = faery.events_stream_from_array(np.asarray(array), SIZE)
+    stream = faery.events_stream_from_array(np.asarray(array), (events.width, events.height))
     stream.to_file(path, zero_t0=False, **options)
 
 
@@ -60,6 +60,8 @@ def table(events):
 
 SIZED = {
     "dv.aedat4": write_aedat4,
+    "zstd.aedat4": lambda path, e: write_with_faery(path, e, compression=("zstd", 3)),
+    "plain.aedat4": lambda path, e: write_with_faery(path, e, compression=None),
     "evt2.raw": lambda path, e: write_with_faery(path, e, version="evt2"),
     "evt3.raw": lambda path, e: write_with_faery(path, e, version="evt3"),
     "cd.dat": write_with_faery,
@@ -175,6 +177,31 @@ def test_other_files_are_refused_by_name(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=f"{name}: .*{message}"):
         read_events(tmp_path / name)
+
+
+def test_an_aedat4_cut_within_its_index_loses_nothing(tmp_path, files, events, assert_same):
+    (tmp_path / "a.aedat4").write_bytes((files / "dv.aedat4").read_bytes()[:-20])
+    assert_same(read_events(tmp_path / "a.aedat4"), events)
+
+
+@pytest.mark.parametrize(
+    ("name", "t_type"), [("plain.aedat4", "<i8"), ("cd.dat", "<u4"), ("events.aerdat", "<u4")]
+)
+def test_binary_formats_get_the_same_repairs(tmp_path, files, events, assert_same, name, t_type):
+    true = events.t_us[1500:1501]
+    old, wild = (t.astype(t_type).tobytes() for t in (true, true + 2**31))
+    data = (files / name).read_bytes().replace(old, wild, 1)
+    (tmp_path / name).write_bytes(data.replace(b">260<", b">259<").replace(b" 260\n", b" 259\n"))
+    stream = stream_events(tmp_path / name, (346, 259))
+    expected = Events(*events[events.y < 259].columns, 346, 259)
+    assert_same(Events.concatenate(list(stream)), expected)
+    assert stream.faults == Faults(out_of_range=len(events) - len(expected), clock_outliers=1)
+
+
+def test_the_first_version_of_dat(tmp_path, events, assert_same):
+    fitting = Events(*events[events.y < 240].columns, 346, 240)
+    write_with_faery(tmp_path / "a.dat", fitting, version="dat1")
+    assert_same(read_events(tmp_path / "a.dat"), fitting)
 
 
 def test_pickles_are_never_loaded(tmp_path, events):

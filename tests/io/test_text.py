@@ -35,6 +35,7 @@ VARIANTS = {
     "spaces": ("", "{t} {x} {y} {p}"),
     "runs of spaces": ("", "  {t:>12}  {x:>4} {y:<4} {p}  "),
     "tabs": ("", "{t}\t{x}\t{y}\t{p}"),
+    "aligned by tabs": ("t\t\tx\ty\tp\n", "{t}\t\t{x} {y}\t{p}"),
     "semicolons": ("t;x;y;p\n", "{t};{x};{y};{p}"),
     "padded commas": ("t, x, y, p\n", "{t}, {x}, {y}, {flag}"),
     "signs": ("", "{t},{x},{y},{sign:+}"),
@@ -127,6 +128,10 @@ def test_a_cut_off_file_gives_its_whole_rows(tmp_path, events, assert_same, cut,
     stream = stream_events(path, SIZE)
     assert_same(Events.concatenate(list(stream)), events[:whole])
     assert stream.faults == Faults(cut_off=whole < 3000)
+
+
+def test_one_event_under_a_header_needs_no_line_end(tmp_path):
+    assert read_events(write(tmp_path, ["t,x,y,p\n7,2,3,1"], end=""), SIZE).t_us.tolist() == [7]
 
 
 def test_a_stray_line_is_skipped_and_reported(tmp_path, events, assert_same, chunking):

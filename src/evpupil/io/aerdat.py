@@ -12,7 +12,7 @@ from evpupil.errors import InputError
 from evpupil.events import Events
 from evpupil.files import atomic_path
 from evpupil.io.repair import on_sensor
-from evpupil.io.source import BLOCK_EVENTS, DAVIS346, Block, Faults, Options, Source
+from evpupil.io.source import BLOCK_EVENTS, DAVIS346, Block, Faults, Options, Source, read_records
 
 RECORD = np.dtype([("p", "u1"), ("y", "<u2"), ("x", "<u2"), ("t", "<u4")])
 """The row comes before the column, whatever the dataset's README says."""
@@ -36,17 +36,13 @@ def write_aerdat(path: str | os.PathLike[str], events: Events) -> None:
 
 
 def _blocks(path: Path, faults: Faults) -> Iterator[Block]:
-    with path.open("rb") as file:
-        while data := file.read(BLOCK_EVENTS * RECORD.itemsize):
-            count, left_over = divmod(len(data), RECORD.itemsize)
-            faults.cut_off = left_over > 0
-            records = np.frombuffer(data, RECORD, count)
-            block = [np.ascontiguousarray(records[name]) for name in "txyp"]
-            impossible = ~on_sensor(block, _LARGEST_SENSOR)
-            if np.count_nonzero(impossible) > max(1, min(50, count / 2)):
-                byte = file.tell() - len(data) + np.argmax(impossible) * RECORD.itemsize
-                raise InputError(
-                    f"is not .aerdat's 9-byte records from byte {byte} on: "
-                    "it is shifted by a missing or extra byte, or is in another format"
-                )
-            yield block
+    for index, records in enumerate(read_records(path, RECORD, faults)):
+        block = [np.ascontiguousarray(records[name]) for name in "txyp"]
+        impossible = ~on_sensor(block, _LARGEST_SENSOR)
+        if np.count_nonzero(impossible) > max(1, min(50, len(records) / 2)):
+            byte = (index * BLOCK_EVENTS + np.argmax(impossible)) * RECORD.itemsize
+            raise InputError(
+                f"is not .aerdat's 9-byte records from byte {byte} on: "
+                "it is shifted by a missing or extra byte, or is in another format"
+            )
+        yield block

@@ -22,7 +22,7 @@ MAX_COLUMNS = 16
 
 def open_npy(path: Path, options: Options, faults: Faults) -> Source:
     """A record array with named fields, or a plain array with one row or column per event."""
-    return Source("NumPy", None, _Array(partial(path.open, "rb"), faults).table(options))
+    return Source("NumPy", None, _Array(lambda: path.open("rb"), faults).table(options))
 
 
 def open_npz(path: Path, options: Options, faults: Faults) -> Source:

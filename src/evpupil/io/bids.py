@@ -98,9 +98,13 @@ def write_bids(
     columns = _bids_names(track, on_screen)
     rate_hz = track.attrs.get("rate_hz") or _RATE_HZ
     with atomic_path(table) as partial:
-        with gzip.open(partial, "wb", compresslevel=3) as file:
+        with partial.open("wb") as raw, gzip.GzipFile("", "wb", 3, raw, mtime=0) as file:
             file.writelines(_lines(track, list(columns), rate_hz))
-        sidecar = {"SamplingFrequency": rate_hz, "StartTime": start_time_s}
+        sidecar = {
+            "TaskName": entities.task,
+            "SamplingFrequency": rate_hz,
+            "StartTime": start_time_s,
+        }
         sidecar |= _description(track.attrs, columns, entities.eye, on_screen)
         if on_screen:
             _describe_screen(root, entities, track.attrs["calibration"]["screen"])
@@ -135,7 +139,7 @@ def _lines(track: pd.DataFrame, columns: list[str], rate_hz: float) -> Iterator[
 
 
 def _description(
-    info: Mapping[str, Any], columns: dict[str, str], eye: str, on_screen: bool
+    info: Mapping[Any, Any], columns: dict[str, str], eye: str, on_screen: bool
 ) -> dict[str, Any]:
     made_by = [f"evpupil {info.get('evpupil_version', version('evpupil'))}"]
     made_by += [f"{key} {info[key]}" for key in ("method", "model_digest") if key in info]

@@ -55,7 +55,8 @@ def plot_track(
     panels = {label: lines for label, lines in _PANELS.items() if set(lines) <= set(track)}
     heights = [1.9 * bool(stills), 1.15 * len(panels) + 0.6]
     figure = Figure(figsize=(10, sum(heights)), dpi=130, layout="constrained")
-    above, below = figure.subfigures(2, height_ratios=heights) if stills else (figure, figure)
+    parts = figure.subfigures(2, squeeze=False, height_ratios=heights) if stills else None
+    above, below = (figure, figure) if parts is None else parts[:, 0]
     figure.suptitle(title, parse_math=False)
     axes = below.subplots(len(panels), sharex=True)
     for ax, (label, lines) in zip(axes, panels.items(), strict=True):

@@ -9,8 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from evpupil.errors import InputError
@@ -84,12 +86,22 @@ def choose_camera(cameras: Mapping[str, T], wanted: str | None) -> T:
     """The camera whose name is, or alone contains, `wanted`. One camera needs no choosing."""
     if not cameras:
         raise InputError("holds no stream of events")
-    if wanted in cameras:
+    if wanted and wanted in cameras:
         return cameras[wanted]
     matches = [name for name in cameras if (wanted or "").lower() in name.lower()]
     if len(matches) != 1:
         raise InputError(f"holds events from {', '.join(cameras)}; choose one with --camera")
     return cameras[matches[0]]
+
+
+def read_records(path: Path, dtype: np.dtype, faults: Faults, start: int = 0) -> Iterator[NDArray]:
+    """Blocks of the fixed-size records that fill a file from byte `start` on."""
+    with path.open("rb") as file:
+        file.seek(start)
+        while data := file.read(BLOCK_EVENTS * dtype.itemsize):
+            count, left_over = divmod(len(data), dtype.itemsize)
+            faults.cut_off = left_over > 0
+            yield np.frombuffer(data, dtype, count)
 
 
 @contextmanager

@@ -14,10 +14,10 @@ from evpupil.io.repair import repair
 from evpupil.io.source import Faults, Options, Source, naming
 
 READERS = {
-    ".aedat4": "cameras.open_aedat4",
-    ".aedat": "cameras.open_aedat4",
-    ".raw": "cameras.open_raw",
-    ".dat": "cameras.open_dat",
+    ".aedat4": "aedat4.open_aedat4",
+    ".aedat": "aedat4.open_aedat4",
+    ".raw": "prophesee.open_raw",
+    ".dat": "prophesee.open_dat",
     ".aerdat": "aerdat.open_aerdat",
     ".txt": "text.open_text",
     ".csv": "text.open_text",

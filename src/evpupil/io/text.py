@@ -34,25 +34,26 @@ from evpupil.io.lines import (
 from evpupil.io.source import DAVIS346, Block, Faults, Options, Source, too_many
 
 CHUNK_BYTES = 2**22
+_HEAD_BYTES = 2**18
 _MAX_PREAMBLE_LINES = 1000
 
 
 def open_text(path: Path, options: Options, faults: Faults) -> Source:
     """Any separator, an optional header, and any title or comment lines."""
-    chunks = _chunks(path)
-    lines = next(chunks, b"").splitlines(keepends=True)
+    with path.open("rb") as file:
+        lines = file.read(_HEAD_BYTES).splitlines(keepends=True)
     head = [line.decode("utf-8-sig", "replace") for line in lines[:_MAX_PREAMBLE_LINES]]
     index, names = _find_first_event(head)
-    separator = separator_of(head[index])
+    separator = _separator_of(head[index])
     count = len(names or _filled(split(head[index], separator)))
     layout = Layout(names, count, options)
     # Rows just above that are numbers but for one cell are faults to count, not titles.
     start = index
     while start and sum(map(_is_number, split(head[start - 1], separator))) >= 3:
         start -= 1
-    body = b"".join(lines[start:]).removeprefix(b"\xef\xbb\xbf")
+    chunks = _chunks(path, sum(map(len, lines[:start])))
     parser = _Parser(separator, layout.positions, count, faults)
-    blocks = layout.decode(parser.parse(chain([body], chunks), start + 1))
+    blocks = layout.decode(parser.parse(chunks, start + 1))
     first = list(islice(blocks, 1))
     expected = path.stat().st_size * len(lines) // sum(map(len, lines))
     if first and _is_ev_eye(path, first[0]):
@@ -73,10 +74,11 @@ def _is_ev_eye(path: Path, block: Block) -> bool:
     return path.name.lower() == "events.txt" and (block[0][0] > 10**15 or block[1].max() >= 320)
 
 
-def _chunks(path: Path) -> Iterator[bytes]:
+def _chunks(path: Path, start: int) -> Iterator[bytes]:
     """Runs of whole lines. A last line without an ending comes alone: it may have been cut."""
     rest = b""
     with path.open("rb") as file:
+        file.seek(start)
         while data := file.read(CHUNK_BYTES):
             end = data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1
             if end:
@@ -92,7 +94,7 @@ def _find_first_event(lines: list[str]) -> tuple[int, list[str] | None]:
     """The index of the first row of events, and the header above it if there is one."""
     header: list[str] | None = None
     for index, line in enumerate(lines):
-        fields = _filled(split(line.lstrip(COMMENT_MARKS + " "), separator_of(line)))
+        fields = _filled(split(line.lstrip(COMMENT_MARKS + " "), _separator_of(line)))
         if not is_remark(line) and sum(map(_is_number, fields)) >= 4:
             if header and (names_events(header) or len(header) == len(fields)):
                 return index, header
@@ -102,9 +104,15 @@ def _find_first_event(lines: list[str]) -> tuple[int, list[str] | None]:
             known = sum(position is not None for position in find_columns(fields, EVENT_NAMES))
             header = fields if known >= 2 else header
     for number, line in enumerate(lines, 1):
-        if not is_remark(line) and not names_events(split(line, separator_of(line))):
+        if not is_remark(line) and not names_events(split(line, _separator_of(line))):
             raise InputError(_not_an_event(number, line))
     raise InputError("holds no events")
+
+
+def _separator_of(line: str) -> str:
+    """Events have no empty cells, so tabs in runs, or mixed with spaces, are only alignment."""
+    separator = separator_of(line)
+    return SPACES if separator == "\t" and re.search(r"\t\t|\d +\d", line.strip()) else separator
 
 
 def _filled(fields: list[str]) -> list[str]:
@@ -150,6 +158,7 @@ class _Parser:
                     autogenerate_column_names=True, use_threads=False, block_size=len(chunk) + 1
                 ),
                 pyarrow.csv.ParseOptions(delimiter=self._separator),
+                pyarrow.csv.ConvertOptions(null_values=[""]),  # The usual list costs 15% more time.
             )
         except pa.ArrowInvalid:
             return None
@@ -157,7 +166,10 @@ class _Parser:
         if not filled or filled[-1] != self._count - 1:
             return None
         columns = [table.column(position) for position in self._positions]
-        return [arrow.to_numpy(c) for c in columns] if all(map(arrow.is_numeric, columns)) else None
+        if not all(map(arrow.is_numeric, columns)):
+            return None
+        block = [arrow.to_numpy(column) for column in columns]
+        return block if all(np.isfinite(column).all() for column in block) else None
 
     def _tidy(self, chunk: bytes) -> bytes:
         """Without comments, decimal commas or padding."""

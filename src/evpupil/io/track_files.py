@@ -146,7 +146,7 @@ def read_track(path: str | os.PathLike[str]) -> pd.DataFrame:
         track = _read_csv(path) if _is_csv(path) else pd.read_parquet(path)
         _check(track)
     track = track.astype({name: ROW[name] for name in ROW.names or () if name != "state"})
-    track.attrs = info
+    track.attrs.update(info.items())
     return track
 
 
