@@ -41,6 +41,8 @@ def _clip(number: int) -> tuple[Events, list[dict[str, Any]]]:
 
     dot = pursuit_targets if rng.random() < 0.25 else saccade_targets
     targets = dot(rng, CLIP_S, dwell_s=rng.uniform(0.3, 1.2))
+    field = rng.uniform(0.7, 1.3)
+    targets = targets._replace(yaw_deg=field * targets.yaw_deg, pitch_deg=field * targets.pitch_deg)
     recording = simulate(_subject(seed, rng), targets, CLIP_S, seed=0)
     events, truth = without_hot_pixels(recording.events), recording.truth
     truth = truth.assign(scene=np.where(truth["blink"], "shut", "open"), **about)

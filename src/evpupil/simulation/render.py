@@ -36,7 +36,7 @@ class Renderer:
         # Each glint's u and v from the cornea's centre, its width, and its peak grey level.
         self._glints = np.column_stack(
             [
-                lamps.normal(0, 2.2, (camera.glints, 2))
+                lamps.normal(0, subject.lighting.glint_spread_mm, (camera.glints, 2))
                 + 3.5 * np.sin(np.radians([camera.yaw_deg, camera.pitch_deg])),
                 camera.glint_mm * lamps.uniform(0.7, 1.4, camera.glints),
                 lamps.uniform(40, 160, camera.glints) / camera.glint_mm,
@@ -51,6 +51,8 @@ class Renderer:
             anatomy.lash_root_mm,
             -anatomy.upper_lid_mm,
             anatomy.lower_lid_mm,
+            subject.lighting.shadow,
+            subject.lighting.shadow_mm,
         )
 
     def __call__(self, pose: np.void) -> Image:
@@ -80,7 +82,8 @@ def _draw(
     px_per_mm: float,
     roll: float,
 ) -> Image:
-    pupil_grey, limbus, lash_mm, lash_lift, lash_root, upper_rest, lower_rest = looks
+    pupil_grey, limbus, lash_mm, lash_lift, lash_root, upper_rest, lower_rest = looks[:7]
+    shadow, shadow_mm = looks[7:]
     skin, lashes, iris, sclera, light, glow = textures
     image = np.empty_like(light)
     cos, sin = math.cos(roll) / px_per_mm, math.sin(roll) / px_per_mm
@@ -104,8 +107,8 @@ def _draw(
                 grey = (1 - opening) * _sample(skin, SIDE / 2 + TEXELS_PER_MM * depth, column)
             if opening > 0:
                 eye = _eyeball(u, v, pose, iris, sclera, pupil_grey, limbus, px_per_mm)
-                shadow = 0.65 + 0.35 * min((v - upper) / 2, 1.0)
-                grey += opening * (eye * shadow + _shine(u, v, pose, glints))
+                lit = 1 - shadow * max(1 - max(v - upper, 0.0) / shadow_mm, 0.0)
+                grey += opening * (eye * lit + _shine(u, v, pose, glints))
             above_roots = upper - v - lash_root * (1 - 0.7 * pose.closure)
             along = above_roots * up if above_roots > 0 else -above_roots * down
             if along < LASH_ROWS:

@@ -65,6 +65,17 @@ class Camera:
 
 
 @dataclass(frozen=True)
+class Lighting:
+    """`unevenness` is the spread of log brightness over the face. The upper lid's shadow takes
+    `shadow` of the light at its margin, and fades over `shadow_mm`."""
+
+    unevenness: float
+    shadow: float
+    shadow_mm: float
+    glint_spread_mm: float
+
+
+@dataclass(frozen=True)
 class Sensor:
     """The event pixels. Thresholds are steps of log brightness, and rates are per sensor."""
 
@@ -88,6 +99,7 @@ class Subject:
     habits: Habits
     camera: Camera
     sensor: Sensor
+    lighting: Lighting
 
     @classmethod
     def draw(
@@ -113,11 +125,12 @@ class Subject:
                 return math.exp(rng.uniform(math.log(low), math.log(high)))
             return rng.uniform(low, high)
 
-        # Under infrared the pupil is far darker than the iris; in visible light it barely is.
+        # Under infrared the pupil is far darker than the iris; in visible light it barely is,
+        # and the dim eye makes the sensor slow.
         visible_light = wide and rng.random() < 0.35
         pupil_grey = pick((4, 9))
         iris_grey = pupil_grey * pick((1.05, 3.5)) if visible_light else pick((28, 55), (16, 80))
-        threshold = pick((0.15, 0.25), (0.14, 0.55))
+        threshold = pick((0.2, 0.6)) if visible_light else pick((0.15, 0.25), (0.14, 0.45))
         anatomy = Anatomy(
             pupil_radius_mm=pick((1.8, 3.1), (1.3, 3.8)),
             iris_radius_mm=pick((5.5, 6.2)),
@@ -127,7 +140,7 @@ class Subject:
             lower_lid_mm=pick((4.5, 6), (3, 7.5)),
             lid_bend_mm=pick((0, 4), (-2, 9)),
             lid_skew=mirror * pick((-0.3, 0.1), (-0.5, 0.5)),
-            lid_shift_mm=mirror * pick((-1, 3), (-5, 5)),
+            lid_shift_mm=mirror * pick((-1, 3), (-7, 7)),
             lash_mm=pick((3.5, 6.5), (2, 9)),
             lash_lift=pick((0.4, 1), (-0.4, 1)),
             lash_root_mm=pick((0.5, 1.8), (0.2, 3)),
@@ -170,10 +183,16 @@ class Subject:
             off_threshold=threshold * pick((0.85, 1.2), (0.6, 1.7)),
             mismatch=pick((0.12, 0.2), (0.08, 0.45)),
             dark_grey=pick((2, 5), (1, 12)),
-            lag_ms=pick((1, 3), (0.3, 30)),
+            lag_ms=pick((2, 50)) if visible_light else pick((1, 3), (0.3, 15)),
             noise_per_s=pick((800, 2_500), (200, 30_000)),
             noise_on_share=pick((0.55, 0.8), (0.2, 0.95)),
             hot_pixels=int(pick((2, 6), (0, 80))),
             hot_per_s=pick((9_000, 19_000), (100, 30_000)),
         )
-        return cls(seed, anatomy, habits, camera, sensor)
+        lighting = Lighting(
+            unevenness=pick((0.08, 0.2), (0.2, 0.8)),
+            shadow=pick((0.25, 0.45), (0.3, 0.9)),
+            shadow_mm=pick((1.5, 2.5), (1, 6)),
+            glint_spread_mm=pick((2, 2.4), (1.5, 6)),
+        )
+        return cls(seed, anatomy, habits, camera, sensor, lighting)

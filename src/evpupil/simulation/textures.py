@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from evpupil.simulation.subject import Anatomy, Camera, Subject
+from evpupil.simulation.subject import Anatomy, Subject
 
 Image = NDArray[np.float32]
 
@@ -44,7 +44,7 @@ def paint(subject: Subject) -> Textures:
     veins = 0.03 * cloud(rng, (SIDE, SIDE), 2) + 0.04 * cloud(rng, (SIDE, SIDE), 12)
     sclera = anatomy.sclera_grey * np.exp(anatomy.texture * veins)
     layers = (_skin(anatomy, rng), _lashes(anatomy, rng), _iris(anatomy, rng), sclera)
-    return Textures(*(a.astype(np.float32) for a in (*layers, *_headset(subject.camera, rng))))
+    return Textures(*(a.astype(np.float32) for a in (*layers, *_headset(subject, rng))))
 
 
 def cloud(rng: np.random.Generator, shape: tuple[int, int], grain: float, tall: float = 1) -> Image:
@@ -97,10 +97,12 @@ def _iris(anatomy: Anatomy, rng: np.random.Generator) -> NDArray:
     return anatomy.iris_grey * np.exp(anatomy.texture * log - rng.uniform(0, 0.3) * radius**4)
 
 
-def _headset(camera: Camera, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
+def _headset(subject: Subject, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
+    camera = subject.camera
     width, height = camera.width, camera.height
     y, x = np.mgrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
-    light = np.exp(0.1 * cloud(rng, (height, width), width / 3) - 0.25 * (x**2 + y**2))
+    patches = subject.lighting.unevenness * cloud(rng, (height, width), width / 4)
+    light = np.exp(patches - 0.25 * (x**2 + y**2))
     glow = np.zeros_like(light)
     if camera.glasses:  # EV-Eye's Tobii glasses: pupil-sized dark blobs on stalks, and lamps.
         size = round(camera.px_per_mm)
