@@ -71,6 +71,26 @@ def extracted(*datasets):
     ]
 
 
+def left_eyes(cohort):
+    """The Angelopoulos recordings of a cohort, each as its dataset and name."""
+    users = config["users"]["angelopoulos"][cohort]
+    return [
+        ("angelopoulos", name)
+        for name, user in RECORDINGS["angelopoulos"].items()
+        if user in users and name.endswith("_left")
+    ]
+
+
+def tracked(dataset):
+    """Likewise, the recordings of a dataset on which the trackers are compared."""
+    return [(dataset, name) for name in INVENTORY.tracked[dataset]]
+
+
+def each(pattern, recordings):
+    """A path for each recording. Tracks are the default method's."""
+    return [pattern.format(dataset=d, name=name, method="default") for d, name in recordings]
+
+
 def checked(dataset):
     """Wait for the verdict on a dataset, without rerunning when that is merely given again."""
     return ancient(f"{RESULTS}/extracted/{dataset}.csv")

@@ -3,37 +3,11 @@
 from evpupil.datasets.tobii_files import tobii_files
 
 GAZE_FRAMES = f"{RESULTS}/event_frames/{{dataset}}/{{name}}"
-GAZE_MODELS = f"{RESULTS}/models/{{method}}/{{protocol}}"
-GAZE_TRAININGS = [
-    (method, protocol)
-    for method in ("cnn_lstm", "cnn_lstm_no_skip")
-    for protocol in ("across_users", "within_user")
-]
-
-
-def left_eyes(cohort):
-    """The Angelopoulos recordings of a cohort, each as its dataset and name."""
-    users = config["users"]["angelopoulos"][cohort]
-    return [
-        ("angelopoulos", name)
-        for name, user in RECORDINGS["angelopoulos"].items()
-        if user in users and name.endswith("_left")
-    ]
-
-
-def tracked(dataset):
-    return [(dataset, name) for name in INVENTORY.tracked[dataset]]
-
-
-def each(pattern, recordings):
-    """A path for each recording. Tracks are the default method's."""
-    return [pattern.format(dataset=d, name=name, method="default") for d, name in recordings]
-
-
-GAZE_USERS = {"across_users": left_eyes("train"), "within_user": left_eyes("unseen")}
+GAZE_MODELS = f"{RESULTS}/models/{{method}}"
+GAZE_METHODS = ["cnn_lstm", "cnn_lstm_no_skip"]
+GAZE_TRAINED = expand(GAZE_MODELS, method=GAZE_METHODS)
 GAZE_TESTED = left_eyes("unseen")
 BLINK_TESTED = GAZE_TESTED + tracked("three_et")
-GAZE_CHECKED = [checked("angelopoulos")] if RECORDINGS["angelopoulos"] else []
 
 
 rule simulate_angelopoulos:
@@ -80,34 +54,33 @@ rule frame_events:
 
 
 rule train_cnn_lstm:
-    """Train the CNN-LSTM, with or without blink frames, under one protocol."""
+    """Train the CNN-LSTM under both protocols, with or without blink frames."""
     input:
-        frames=lambda wildcards: each(GAZE_FRAMES, GAZE_USERS[wildcards.protocol]),
-        checked=GAZE_CHECKED,
+        train=each(GAZE_FRAMES, left_eyes("train")),
+        unseen=each(GAZE_FRAMES, GAZE_TESTED),
+        checked=[checked("angelopoulos")] if RECORDINGS["angelopoulos"] else [],
     output:
         models=directory(GAZE_MODELS),
     log:
-        f"{RESULTS}/logs/train_cnn_lstm/{{method}}/{{protocol}}.log",
+        f"{RESULTS}/logs/train_cnn_lstm/{{method}}.log",
     wildcard_constraints:
-        method="cnn_lstm|cnn_lstm_no_skip",
-        protocol="across_users|within_user",
+        method="|".join(GAZE_METHODS),
+    cache: CACHE
     conda:
         ENVIRONMENT
-    threads: lambda wildcards: config[wildcards.protocol]["training"]["threads"]
+    threads: max(config[name]["training"]["threads"] for name in ("across_users", "within_user"))
     resources:
-        mem_mb=memory(by_scale(demo=1200, full=6000)),
+        mem_mb=memory(by_scale(demo=1500, full=6000)),
         runtime="4h",
         gpu=GPU,
     params:
         code=code("train_cnn_lstm"),
         job=wildcard_values,
         cnn_lstm=config["cnn_lstm"],
-        protocol=lambda wildcards: config[wildcards.protocol],
+        across_users=config["across_users"],
+        within_user=config["within_user"],
     script:
         "../workflow_scripts/train_cnn_lstm.py"
-
-
-GAZE_TRAINED = [GAZE_MODELS.format(method=m, protocol=p) for m, p in GAZE_TRAININGS]
 
 
 rule score_gaze:
@@ -203,4 +176,4 @@ GAZE_EVALUATIONS = [
     rules.score_blinks.output.scores,
     rules.score_tobii.output.scores,
 ]
-GAZE_FRAMED = each(GAZE_FRAMES, GAZE_USERS["across_users"] + BLINK_TESTED)
+GAZE_FRAMED = each(GAZE_FRAMES, left_eyes("train") + BLINK_TESTED)

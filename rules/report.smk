@@ -43,7 +43,7 @@ rule report:
         samples=SAMPLES,
         annotations=rules.annotate.output.annotations,
         models=[output.model for output in TRAINED.values()],
-        gaze_models=GAZE_MODELS.format(method="cnn_lstm", protocol="across_users"),
+        gaze_models=GAZE_MODELS.format(method="cnn_lstm"),
         histories=[output.history for output in TRAINED.values()],
     output:
         page=f"{RESULTS}/report.html",

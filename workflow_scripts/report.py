@@ -17,8 +17,8 @@ with running(snakemake) as job:
         recordings=job.inputs("recordings"),
         samples=job.inputs("samples"),
         annotations=job.input("annotations"),
-        histories=histories | {"cnn_lstm": path for path in gaze.glob("*.history.csv")},
-        models=models | {"cnn_lstm": path for path in gaze.glob("*.onnx")},
+        histories=histories | {"cnn_lstm": path for path in gaze.glob("across_users.history.csv")},
+        models=models | {"cnn_lstm": path for path in gaze.glob("across_users.onnx")},
     )
     edges, costs = read_history(Path(job.config["results"]))
     jobs = pd.DataFrame(costs, columns=["rule", "job", "seconds", "cpu_seconds", "peak_mb"])

@@ -6,6 +6,6 @@ with running(snakemake) as job:
         job.inputs("recordings"),
         job.inputs("frames"),
         job.inputs("tracks"),
-        {(folder.parent.name, folder.name): folder for folder in job.inputs("models")},
+        {folder.name: folder for folder in job.inputs("models")},
         job.output("scores"),
     )

@@ -1,13 +1,16 @@
 from evpupil.gaze.settings import CnnLstmSettings
-from evpupil.learning.gaze import GazeTraining
+from evpupil.learning.gaze import train_gaze
 from evpupil.learning.gaze_settings import GazeProtocol
 from evpupil.workflow.job import running
 
 with running(snakemake) as job:
-    variant = GazeTraining(
+    train_gaze(
+        job.inputs("train"),
+        job.inputs("unseen"),
+        job.output("models"),
+        job.checkpoint(),
         job.settings("cnn_lstm", CnnLstmSettings),
-        job.training("protocol", GazeProtocol).training,
+        job.training("across_users", GazeProtocol).training,
+        job.training("within_user", GazeProtocol).training,
         skip_blinks=job.wildcards.method == "cnn_lstm",
-        checkpoint=job.checkpoint(),
     )
-    getattr(variant, job.wildcards.protocol)(job.inputs("frames"), job.output("models"))

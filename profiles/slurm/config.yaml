@@ -22,7 +22,9 @@ groups:
   simulate_ev_eye: simulating
   extract_recording: extracting
   track_recording: tracking
+  frame_events: framing
 group-components:
   simulating: 8
   extracting: 32
   tracking: 16
+  framing: 32

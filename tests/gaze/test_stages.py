@@ -27,7 +27,7 @@ from evpupil.gaze.settings import (
 )
 from evpupil.io import write_track
 from evpupil.learning.cnn_lstm import GazeTask, Stretch
-from evpupil.learning.gaze import GazeTraining
+from evpupil.learning.gaze import train_gaze
 from evpupil.learning.settings import TrainingSettings
 from evpupil.simulation.angelopoulos import write_recording
 from evpupil.tracks import BLINK, TRACKED, make_rows
@@ -63,9 +63,9 @@ def recording(folder):
 
 @pytest.fixture(scope="module")
 def models(folder, recording):
-    variant = GazeTraining(NETWORK, TRAINING, True, folder / "checkpoint.pt")
-    variant.within_user([folder / "frames"], folder / "models")
-    return folder / "models"
+    output, checkpoint = folder / "models", folder / "checkpoint.pt"
+    train_gaze([], [folder / "frames"], output, checkpoint, NETWORK, TRAINING, TRAINING, True)
+    return output
 
 
 def pooled(folder):
@@ -82,7 +82,7 @@ def test_frame_names_give_where_the_eye_then_looks(folder, recording):
 
 
 def test_training_lowers_the_loss_and_leaves_no_checkpoint(folder, models):
-    losses = pd.read_csv(models / "user5.history.csv")["train_loss"]
+    losses = pd.read_csv(models / "within_user5.history.csv")["train_loss"]
     assert losses.iloc[-1] < 0.8 * losses.iloc[0]
     assert not list(folder.glob("*.pt"))
 
@@ -90,9 +90,9 @@ def test_training_lowers_the_loss_and_leaves_no_checkpoint(folder, models):
 def test_frames_one_by_one_give_the_same_gaze_and_blinks_are_never_seen(folder, models):
     images = GazeFrames(folder / "frames").images[:60].astype(np.float32)
     blink = np.isin(np.arange(60), [0, 20, 21, 22])
-    whole = GazeNetwork(models / "user5.onnx").feed(images, blink)
+    whole = GazeNetwork(models / "within_user5.onnx").feed(images, blink)
     images[blink] = np.nan
-    live = GazeNetwork(models / "user5.onnx")
+    live = GazeNetwork(models / "within_user5.onnx")
     steps = [live.feed(images[[i]], blink[[i]]) for i in range(60)]
     np.testing.assert_allclose(np.concatenate(steps), whole, atol=1e-5)
     assert np.array_equal(whole[22], whole[19])
@@ -122,7 +122,7 @@ def test_the_mse_sums_x_and_y_in_screen_fractions():
 
 def test_all_methods_are_scored_on_the_same_unseen_frames(tmp_path, folder, recording, models):
     inputs = [recording.folder], [folder / "frames"], [folder / "track.parquet"]
-    score_gaze(*inputs, {("cnn_lstm", "within_user"): models}, tmp_path)
+    score_gaze(*inputs, {"cnn_lstm": models}, tmp_path)
     errors = pooled(tmp_path).loc["within_user"].xs("error_deg", level="metric")
     assert set(errors.index) == {"cnn_lstm", "calibrated", "centre"}
     assert errors["n"].nunique() == 1
@@ -145,10 +145,9 @@ def test_a_perfect_track_has_the_true_blinks_and_saccades(tmp_path, folder, reco
 def test_real_user_9_has_a_blink_but_no_targets(tmp_path, real, folder, recording):
     user9 = prepared(real / "angelopoulos", tmp_path)
     frames, tracks = [tmp_path / "frames"], [folder / "track.parquet"]
-    GazeTraining(NETWORK, TRAINING, True, tmp_path / "c.pt").within_user(
-        frames, tmp_path / "models"
-    )
-    assert not list((tmp_path / "models").iterdir())
+    models = tmp_path / "models"
+    train_gaze(frames, frames, models, tmp_path / "c.pt", NETWORK, TRAINING, TRAINING, True)
+    assert not list(models.iterdir())
     score_gaze([user9.folder], frames, tracks, {}, tmp_path / "gaze")
     assert read_skipped(tmp_path / "gaze")["reason"].tolist() == ["user9_left has no gaze targets."]
 

@@ -30,14 +30,14 @@ def score_gaze(
     recordings: Sequence[Path],
     frames: Sequence[Path],
     tracks: Sequence[Path],
-    models: Mapping[tuple[str, str], Path],
+    models: Mapping[str, Path],
     output: Path,
 ) -> None:
     """Score every method on the same frames of the tested users.
 
     Args:
         recordings, frames, tracks: Of each tested user, in the same order.
-        models: The folder that training wrote, by method and protocol.
+        models: The folder that training wrote, by method.
     """
     card, traces = Scorecard(), []
     for recording, folder, track in zip(map(Recording, recordings), frames, tracks, strict=True):
@@ -72,7 +72,7 @@ class _UserTest:
         self,
         recording: Recording,
         frames: GazeFrames,
-        models: Mapping[tuple[str, str], Path],
+        models: Mapping[str, Path],
         card: Scorecard,
     ) -> None:
         self.frames, self._recording, self._models, self._card = frames, recording, models, card
@@ -80,7 +80,7 @@ class _UserTest:
         self._wanted_px = frames.index[POSITION].to_numpy()
 
     def across_users(self) -> None:
-        answers = self._networks("across_users", "all", [np.arange(len(self._blink))])
+        answers = self._networks("across_users", "across_users", [np.arange(len(self._blink))])
         self._score("across_users", answers, self.frames.index["scored"].to_numpy())
 
     def within_user(self, track: pd.DataFrame) -> list[pd.DataFrame]:
@@ -88,7 +88,7 @@ class _UserTest:
         index, recording = self.frames.index, self._recording
         scored = (index["scored"] & (index["part"] == "test")).to_numpy()
         answers = self._networks(
-            "within_user", f"user{recording.user}", self.frames.stretches("test")
+            "within_user", f"within_user{recording.user}", self.frames.stretches("test")
         )
         try:
             calibration = nine_point_calibration(recording, track)
@@ -112,10 +112,9 @@ class _UserTest:
     def _networks(self, protocol: str, name: str, stretches: list[NDArray]) -> dict[str, NDArray]:
         """Each variant's answers. Every stretch starts from a fresh state."""
         answers = {}
-        for method in (method for method, trained in self._models if trained == protocol):
-            if not (path := self._models[method, protocol] / f"{name}.onnx").exists():
-                which = protocol.replace("_", " ")
-                self._skip(method, f"Too few frames with gaze targets to train {name} ({which}).")
+        for method, folder in self._models.items():
+            if not (path := folder / f"{name}.onnx").exists():
+                self._skip(method, f"Too few frames have a gaze target to train {path.name}.")
                 continue
             answers[method] = np.full_like(self._wanted_px, np.nan)
             for rows in stretches:

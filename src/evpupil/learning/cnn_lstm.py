@@ -62,12 +62,17 @@ class Stretch(NamedTuple):
     labels: NDArray[np.float32]
 
 
-def stretches(frames: GazeFrames, parts: Sequence[str], skip_blinks: bool) -> list[Stretch]:
-    """A recording's unbroken stretches within these parts."""
-    labels = (frames.index[POSITION].to_numpy() / SCREEN.size_px).astype(np.float32)
-    fed = ~(frames.index["blink"].to_numpy() & skip_blinks)
-    runs = (run[fed[run]] for run in frames.stretches(*parts))
-    return [Stretch(frames.images, run, labels[run]) for run in runs]
+def stretches(
+    users: Sequence[GazeFrames], parts: Sequence[str], skip_blinks: bool
+) -> list[Stretch]:
+    """The users' unbroken stretches within these parts."""
+    found = []
+    for frames in users:
+        labels = (frames.index[POSITION].to_numpy() / SCREEN.size_px).astype(np.float32)
+        fed = ~(frames.index["blink"].to_numpy() & skip_blinks)
+        runs = (run[fed[run]] for run in frames.stretches(*parts))
+        found += [Stretch(frames.images, run, labels[run]) for run in runs]
+    return found
 
 
 class GazeTask:

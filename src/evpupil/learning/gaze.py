@@ -1,13 +1,9 @@
-"""The stages that train the CNN-LSTM: once across users, and once for each tested user.
-
-Each writes a folder of NAME.onnx and NAME.history.csv, which stays empty without gaze targets.
-"""
+"""The stage that trains the CNN-LSTM: once across users, and once within each tested user."""
 
 from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -24,59 +20,49 @@ from evpupil.learning.settings import TrainingSettings
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class GazeTraining:
-    """One variant's trainings.
+def train_gaze(
+    train_frames: Sequence[Path],
+    unseen_frames: Sequence[Path],
+    output: Path,
+    checkpoint: Path,
+    network: CnnLstmSettings,
+    across_users: TrainingSettings,
+    within_user: TrainingSettings,
+    skip_blinks: bool,
+) -> None:
+    """Write `across_users.onnx` and each `within_user{N}.onnx`, with a .history.csv beside each.
 
-    Attributes:
-        skip_blinks: Leave out the frames that the box rule marks, here and when the model runs.
+    A model is left out where too few frames have a gaze target, so the folder may stay empty.
+
+    Args:
+        train_frames, unseen_frames: Folders of event frames, one for each user.
         checkpoint: Each training keeps its state in a file named after this one.
+        skip_blinks: Leave out the frames that the box rule marks, here and when the model runs.
     """
-
-    network: CnnLstmSettings
-    training: TrainingSettings
-    skip_blinks: bool
-    checkpoint: Path
-
-    def across_users(self, frames: Sequence[Path], output: Path) -> None:
-        """Train `all.onnx` on these folders of frames, none of which may be a tested user's."""
-        self._train_each({"all": [GazeFrames(folder) for folder in frames]}, output, across=True)
-
-    def within_user(self, frames: Sequence[Path], output: Path) -> None:
-        """Train `user{N}.onnx` for each folder of frames, on that user's training part alone."""
-        users = {f"user{own.user}": [own] for own in map(GazeFrames, frames)}
-        self._train_each(users, output, across=False)
-
-    def _train_each(self, groups: dict[str, list[GazeFrames]], output: Path, across: bool) -> None:
-        output.mkdir(parents=True, exist_ok=True)
-        checkpoints = {name: self.checkpoint.with_suffix(f".{name}.pt") for name in groups}
-        for name, recordings in groups.items():
-            self._train(recordings, output / f"{name}.onnx", checkpoints[name], across)
-        for checkpoint in checkpoints.values():
-            checkpoint.unlink(missing_ok=True)
-
-    def _train(
-        self, recordings: list[GazeFrames], path: Path, checkpoint: Path, across: bool
-    ) -> None:
+    output.mkdir(parents=True, exist_ok=True)
+    groups = {"across_users": [GazeFrames(folder) for folder in train_frames]}
+    groups |= {f"within_user{own.user}": [own] for own in map(GazeFrames, unseen_frames)}
+    checkpoints = {name: checkpoint.with_suffix(f".{name}.pt") for name in groups}
+    for name, users in groups.items():
+        across = name == "across_users"
         # Across users the test is on other people, so these people's test parts are free to use.
-        parts = ["train", "test"] if across else ["train"]
-        learnt = [run for own in recordings for run in stretches(own, parts, self.skip_blinks)]
-        held = [
-            run for own in recordings for run in stretches(own, ["validation"], self.skip_blinks)
-        ]
-        device = prepare(self.training)
-        task = GazeTask(learnt, held, self.network, across, device)
+        learnt = stretches(users, ["train", "test"] if across else ["train"], skip_blinks)
+        held = stretches(users, ["validation"], skip_blinks)
+        settings = across_users if across else within_user
+        device = prepare(settings)
+        task = GazeTask(learnt, held, network, across, device)
         if not task.has_labels:
-            log.info("%s is not trained: too few frames have a gaze target", path.name)
-            return
-        model = CnnLstm(learnt[0].images.shape[1:], self.network)
+            log.info("%s is not trained: too few frames have a gaze target", name)
+            continue
+        log.info("training %s", name)
+        model = CnnLstm(learnt[0].images.shape[1:], network)
         data = [part for run in learnt + held for part in (run.rows, run.labels, run.images[::997])]
-        history = train(
-            model, task, self.training, device, checkpoint, [self.network, across, *data]
-        )
-        export_cnn_lstm(model, path, self.skip_blinks)
-        with atomic_path(path.with_suffix(".history.csv")) as partial:
+        history = train(model, task, settings, device, checkpoints[name], [network, *data])
+        export_cnn_lstm(model, output / f"{name}.onnx", skip_blinks)
+        with atomic_path(output / f"{name}.history.csv") as partial:
             history.to_csv(partial, index=False)
+    for path in checkpoints.values():
+        path.unlink(missing_ok=True)
 
 
 def export_cnn_lstm(model: CnnLstm, path: Path, skip_blinks: bool) -> None:
