@@ -12,7 +12,7 @@ from scipy.optimize import isotonic_regression
 
 _ROW, _BOX_HEIGHT, _LETTER, _PADDING, _GAP = 54, 26, 7.3, 18, 16
 _SWEEPS = 60
-_SPREAD = 0.9  # Below 1, every node is also drawn towards the middle, so the whole cannot lean.
+_SPREAD = 0.7  # Below 1, every node is also drawn towards the middle, so the whole cannot lean.
 
 
 class Box(NamedTuple):

@@ -43,7 +43,7 @@ NAMES = {
     },
     "method": {
         "default": "default",
-        "retrained": "default, retrained",
+        "retrained": "retrained",
         "thesis": "thesis",
         "unet": "frame U-Net",
         "box_rule": "box rule",

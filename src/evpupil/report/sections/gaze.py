@@ -21,7 +21,6 @@ _SKIPPING = {
     "kept_share": "Kept (%)",
     "n:mse": "n, kept",
 }
-_MOST_POINTS = 20_000
 
 
 def build(results: Results) -> dict[str, Any]:
@@ -79,19 +78,17 @@ def _trace(results: Results) -> tuple[str, bool] | None:
         return None
     traces = traces.assign(simulated=traces["dataset"].isin(results.simulated))
     (origin, user), rows = next(groups(traces, "dataset", "user"))
-    rows = rows.assign(t_s=(rows["t_us"] - rows["t_us"].min()) / 1e6).sort_values("t_s")
     figure, all_axes = charts.timeline([1.3, 1.3])
     for axes, column in zip(all_axes, ("x_px", "y_px"), strict=True):
-        for method in ("target", "cnn_lstm", "calibrated"):
-            own = select(rows, method=method)
-            own = own[:: len(own) // _MOST_POINTS + 1]
-            # Dots, as a line would bridge the training stretches between the test ones.
-            size, colour = (
-                (2, charts.COLOURS[method]) if method in charts.COLOURS else (9, charts.WASH)
-            )
-            axes.plot(own["t_s"], own[column], ".", ms=size, mew=0, color=colour, rasterized=True)
-            axes.plot([], [], "o", color=colour, label=words.name("method", method))
+        for method, width in (("target", 5), ("cnn_lstm", 1), ("calibrated", 1)):
+            if len(own := select(rows, method=method)):
+                colour, label = (
+                    charts.COLOURS.get(method, charts.WASH),
+                    words.name("method", method),
+                )
+                axes.plot(own[column].to_numpy(), color=colour, lw=width, label=label)
         axes.set_ylabel(f"Screen {column[0]} (px)")
+    all_axes[-1].set_xlabel("Test frame")
     charts.title(all_axes[0], origin, f"user {user}")
     return charts.finish(figure), origin.simulated
 

@@ -32,6 +32,7 @@ def build(results: Results) -> dict[str, Any]:
             {"error_px": "Error (px)", "p5": "P5 (%)", "p10": "P10 (%)", "n:p5": "n"},
             protocol="Scoring",
         ),
+        "retrained": bool((results.metrics["method"] == "retrained").any()),
         "with_e_track": bool((results.index["dataset"] == "e_track").any()),
         "skipped": _skipped(results),
     }
