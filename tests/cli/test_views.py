@@ -112,12 +112,13 @@ def test_the_video_plays_in_a_browser(video):
 
 
 def test_demo_writes_a_track_that_its_own_truth_can_score(evpupil):
-    result = evpupil("demo", "--seconds", 1)
+    result = evpupil("demo")
     assert result.code == 0
     assert all(
         Path("evpupil-demo", name).stat().st_size > 10_000 for name in ("demo.png", "demo.webm")
     )
     found = scores(evpupil, "evpupil-demo/demo_pupil.csv", "evpupil-demo/demo_truth.csv")
+    assert found.loc["blink_recall", "n"] > 0
     assert f"mean error of {found.loc['error_px', 'value']:.2f} px" in result.out
 
 

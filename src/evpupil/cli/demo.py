@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from evpupil.cli import shared
 from evpupil.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from evpupil.events import Events
+    from evpupil.io.video import Image
 
 _STILLS = 4
 _STILL_EVENTS = 4000
@@ -20,7 +26,7 @@ def demo(
         "evpupil-demo"
     ),
     seconds: Annotated[float, typer.Option(min=0.2, max=60, help="How long to simulate.")] = 4.0,
-    seed: Annotated[int, typer.Option(min=0, help="Another seed is another person.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed is another person.")] = 1,
 ) -> None:
     """Simulate an eye, track it, and write a plot and a video."""
     import numpy as np
@@ -31,7 +37,7 @@ def demo(
     from evpupil.io.parquet import write_events
     from evpupil.io.plot import plot_track
     from evpupil.io.track_files import read_track
-    from evpupil.io.video import draw_frame, write_video
+    from evpupil.io.video import write_video
     from evpupil.metrics import centre_errors, centre_scores
     from evpupil.simulation.movements import saccade_targets
     from evpupil.simulation.recording import simulate
@@ -55,22 +61,33 @@ def demo(
     track = read_track(track_path)
     visible = truth[~truth["blink"] & (truth["t_us"] >= events.t_us[0])]
     centre = ["x_px", "y_px"]
-    scores = centre_scores(centre_errors(rows_at(track, visible["t_us"])[centre], visible[centre]))
+    found = rows_at(track, visible["t_us"])[centre].to_numpy()
+    scores = centre_scores(centre_errors(found, visible[centre].to_numpy()))
     print(
         f"against the simulator's truth: found {scores['found'].value:.1f}% of the time that the "
         f"pupil is visible, with a mean error of {scores['error_px'].value:.2f} px"
     )
 
-    # A still eye makes few events, so each still is taken during a saccade where there is one.
-    stills = {}
-    for stretch in np.array_split(
-        truth[truth["t_us"] > 50_000][["t_us", "saccade"]].to_numpy(int), _STILLS
-    ):
-        t_us = int(stretch[np.argmax(np.convolve(stretch[:, 1], np.ones(25))[: len(stretch)]), 0])
-        ellipse = Ellipse(*rows_at(track, [t_us])[list(Ellipse._fields)].iloc[0])
-        stills[t_us] = draw_frame(events.window(t_us, _STILL_EVENTS), ellipse)
-    plot_track(
-        plot_path, track, "A simulated eye, tracked from its events", truth=truth, stills=stills
-    )
+    title = "A simulated eye, tracked from its events"
+    plot_track(plot_path, track, title, truth=truth, stills=_stills(events, track, truth))
     write_video(video_path, [events], track)
     print(f"{plot_path}\n{video_path}")
+
+
+def _stills(events: Events, track: pd.DataFrame, truth: pd.DataFrame) -> dict[int, Image]:
+    """The middle of the sensor, during saccades where there are any: a still eye shows little."""
+    import numpy as np
+
+    from evpupil.ellipse import Ellipse
+    from evpupil.io.video import draw_frame
+    from evpupil.tracks import rows_at
+
+    moving = (truth["saccade"] & (truth["visible"] > 0.9)).rolling(25, min_periods=1).sum()
+    stills = {}
+    for stretch in np.array_split(np.arange(50, len(truth)), _STILLS):
+        t_us = int(truth["t_us"][moving.iloc[stretch].idxmax()])
+        ellipse = Ellipse(*rows_at(track, [t_us])[list(Ellipse._fields)].iloc[0])
+        frame = draw_frame(events.window(t_us, _STILL_EVENTS), ellipse)
+        top, left = (side // 6 for side in frame.shape[:2])
+        stills[t_us] = frame[top:-top, left:-left]
+    return stills

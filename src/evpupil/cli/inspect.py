@@ -28,7 +28,7 @@ def inspect(
     time_unit: shared.TimeUnit = None,
     jobs: shared.Jobs = None,
 ) -> None:
-    """Describe recordings or a dataset: rates, hot pixels, faults, gaps."""
+    """Describe recordings or a dataset: rates, hot pixels, faults."""
     items = [item for path in paths for item in (_contents(path) if path.is_dir() else [path])]
     describe = partial(_describe, reading=shared.reading(size, camera, columns, time_unit))
     failures = 0

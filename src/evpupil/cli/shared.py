@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -21,6 +23,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 MAX_DEFAULT_JOBS = 8
+_interrupted = threading.Event()
 
 Size = Annotated[
     str | None,
@@ -113,15 +116,34 @@ def for_each(
 
     from tqdm import tqdm
 
-    pool = ProcessPoolExecutor(jobs, get_context("spawn"))
+    pool = ProcessPoolExecutor(jobs, get_context("spawn"), _ignore_ctrl_c)
     try:
-        futures = [pool.submit(work, item) for item in items]
+        futures = [pool.submit(_in_worker, work, item) for item in items]
         for future in tqdm(futures, unit=" files", leave=False, disable=None):
             result = _attempt(lambda done: done.result(), future)
             with tqdm.external_write_mode():
                 yield result
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _in_worker(work: Callable[[T], R], item: T) -> R:
+    """Ctrl-C ends this item, and those that the pool has already handed to this process."""
+    if _interrupted.is_set():
+        raise KeyboardInterrupt
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return work(item)
+    except KeyboardInterrupt:
+        _interrupted.set()
+        raise
+    finally:
+        _ignore_ctrl_c()
+
+
+def _ignore_ctrl_c() -> None:
+    """An idle worker that died of it would take the busy ones down before they had tidied up."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _attempt(work: Callable[[T], R], item: T) -> R | Exception:

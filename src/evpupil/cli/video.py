@@ -33,7 +33,7 @@ def video(
     columns: shared.Columns = None,
     time_unit: shared.TimeUnit = None,
 ) -> None:
-    """Draw a track over its events, as a video that plays in a browser."""
+    """Draw a track over its events, as a WebM video."""
     from itertools import chain
 
     from evpupil.io.stream import stream_events
