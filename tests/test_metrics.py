@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -30,6 +31,11 @@ def test_a_miss_fails_the_headline_share_but_not_the_found_only_one():
 
 def test_unsigned_points_do_not_wrap():
     assert metrics.centre_errors(np.uint16([[0, 0]]), np.uint16([[3, 4]])) == [5]
+
+
+def test_tables_are_paired_by_position_and_not_by_index():
+    points = pd.DataFrame({"x": [0, 3], "y": [0, 4]})
+    assert metrics.centre_errors(points, points[::-1]).tolist() == [5, 5]
 
 
 @given(errors, errors)

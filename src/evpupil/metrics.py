@@ -60,7 +60,7 @@ def pool(parts: Iterable[Mapping[str, Score]]) -> Scores:
 
 def centre_errors(found: ArrayLike, reference: ArrayLike) -> NDArray[np.float64]:
     """Distances (n,) between two sets of points (n, 2). A point of NaNs, a miss, gives NaN."""
-    return np.linalg.norm(np.subtract(found, reference, dtype=float), axis=-1)
+    return np.linalg.norm(np.asarray(found, float) - np.asarray(reference, float), axis=-1)
 
 
 def centre_scores(errors_px: ArrayLike) -> Scores:
