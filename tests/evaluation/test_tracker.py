@@ -87,6 +87,19 @@ def test_the_annotator_stands_in_for_labels_but_not_on_training_frames(
     assert bare.name in read_skipped(tmp_path / "out")["reason"].iloc[-1]
 
 
+def test_a_cut_off_recording_is_scored_as_far_as_it_goes_and_an_empty_one_is_named(
+    tmp_path, world, disguise, save_track
+):
+    whole = world.recordings[1]
+    checks = whole.checks | {"last_t_us": whole.truth()["t_us"][200].item()}
+    cut = disguise(whole, tmp_path / "cut", checks=checks)
+    empty = disguise(whole, tmp_path / "empty", name="nothing", checks={"events": 0})
+    scores = score(tmp_path, world, [cut, empty], [save_track(tmp_path, cut, cut.truth()[:201])])
+    visible = ~cut.truth()["blink"][:241]
+    assert scores.loc[("tracker", "default", "unseen", "truth", "p5"), "n"] == visible.sum()
+    assert "No events to track: nothing." in read_skipped(tmp_path / "out")["reason"].tolist()
+
+
 @pytest.mark.parametrize(
     ("method", "dataset", "user", "expected"),
     [

@@ -24,6 +24,7 @@ THESIS_RECORDING = ("ev_eye", "user1_left_1_0_2")
 """The one recording on which the thesis scores its tracker."""
 
 _EXCERPT_US = 8_000_000
+_MARGIN_US = 40_000  # One frame's period.
 
 
 def score_trackers(
@@ -49,12 +50,17 @@ def score_trackers(
     for path in sorted(tracks):
         track = read_track(path)
         source = sources[track.attrs["dataset"], track.attrs["recording"]]
+        if not source.has_events:
+            continue
         try:
             known = references(source, exposure_offset_us, annotated, reference_files)
         except InputError as error:
             run.card.skip(source.dataset, "tracker", f"{source.name}: {error}")
             known = {}
-        run.add(source, track, known)
+        run.add(source, track, _during(source, known))
+    for source in sources.values():
+        if not source.has_events:
+            run.untested[source.dataset, "No events to track"].add(source.name)
     if THESIS_RECORDING not in run.scored:
         reason = (
             "The thesis's own recording (user1/left/session_1_0_2 of the real EV-Eye) was not "
@@ -62,6 +68,13 @@ def score_trackers(
         )
         run.card.skip("ev_eye", "tracker", reason)
     run.write(output)
+
+
+def _during(source: Recording, known: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """The references while the events last, so that a cut-off file does not blame the tracker."""
+    span = source.checks["first_t_us"] - _MARGIN_US, source.checks["last_t_us"] + _MARGIN_US
+    within = {name: table[table["t_us"].between(*span)] for name, table in known.items()}
+    return {name: table for name, table in within.items() if len(table)}
 
 
 class _Run:
@@ -74,15 +87,12 @@ class _Run:
         self._recordings: list[dict[str, object]] = []
         self._counts: dict[Trial, pd.DataFrame] = {}
         self._excerpts: dict[tuple[str, str], tuple[tuple, pd.DataFrame]] = {}
-        self._untested: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self.untested: dict[tuple[str, str], set[str]] = defaultdict(set)
 
     def add(self, source: Recording, track: pd.DataFrame, known: dict[str, pd.DataFrame]) -> None:
-        if not source.has_events:
-            self._untested[source.dataset, "No events to track"].add(source.name)
-            return
         if not known:
-            reason = "Tracked, but without labels or annotations to score against"
-            self._untested[source.dataset, reason].add(source.name)
+            reason = "Tracked, but with no label or annotation during its events"
+            self.untested[source.dataset, reason].add(source.name)
         method, costs = track.attrs["method"], track.attrs["costs"]
         # pandas copies attrs at every step.
         track.attrs = {}
@@ -95,7 +105,7 @@ class _Run:
         self._keep_excerpt(trial, source, track, known)
 
     def write(self, output: Path) -> None:
-        for (dataset, reason), names in self._untested.items():
+        for (dataset, reason), names in self.untested.items():
             self.card.skip(dataset, "tracker", f"{reason}: {', '.join(sorted(names))}.")
         self.card.write(
             output,
