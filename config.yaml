@@ -29,7 +29,7 @@ checks:
 # Every `training` below takes these keys, besides those that it shows:
 #   epochs             at most
 #   batch_size         samples per step of the optimiser
-#   micro_batch        samples in memory at once, their gradients summed; 0: the whole batch
+#   micro_batch        samples at once on a CPU, or per 8 GB of a GPU; 0: the whole batch
 #   epoch_samples      samples drawn per epoch; 0: each once
 #   check_every        epochs between checks on the validation samples
 #   patience           stop after this many checks without gain; 0: never
@@ -40,7 +40,9 @@ checks:
 
 annotator:  # The U-Net that finds the pupil in frames.
   validation_share: 0.2  # Of the labelled frames. Thesis.
-  training:  # Thesis.
+  training:  # Thesis, but for the batch size.
+    batch_size: 16
+    check_every: 5
     optimiser: adam
     learning_rate: 0.002
     weight_decay: 0.00001
@@ -77,6 +79,7 @@ detector:  # PupilUNet.
     focal_alpha: 0.5  # The weight of the donut's pixels; the rest get 1 - alpha. Ours.
   training:
     optimiser: adamw  # Thesis.
+    learning_rate: 0.001  # Thesis.
     weight_decay: 0.01  # Ours.
     schedule: plateau  # Thesis.
     plateau_factor: 0.5  # The rate is multiplied by this on a plateau. Ours.
@@ -160,18 +163,19 @@ scales:
       duration_s: 10
       label_every: 10  # Frames from one label to the next.
     annotator:
-      encoder: resnet18  # Any of segmentation-models-pytorch's; trained from scratch.
+      encoder: mobilenet_v2  # Any of segmentation-models-pytorch's; trained from scratch.
       decoder_channels: [32, 16, 8]  # One per level.
       crop_px: 96  # Train on squares this wide, which is quicker; 0: whole frames.
-      training: {epochs: 20, batch_size: 16, check_every: 5, threads: 2}
+      training: {epochs: 10, epoch_samples: 960, micro_batch: 0, threads: 2}
     samples:  # Frames to annotate, at most.
-      frames: 3000  # Of the training users.
+      frames: 2400  # Of the training users.
       unseen_frames: 500
     detector:
-      crop_px: 112  # As for the annotator.
-      whole_epochs: 1  # With crops, this many last epochs see the whole sensor.
-      validation_samples: 200  # At most, per check.
-      training: {epochs: 8, batch_size: 32, micro_batch: 0, learning_rate: 0.001, threads: 2}
+      crop_px: 96  # As for the annotator.
+      whole_epochs: 2  # With crops, this many last epochs see the whole sensor.
+      validation_samples: 48  # At most, per check.
+      training:
+        {epochs: 12, epoch_samples: 1200, batch_size: 16, micro_batch: 0, check_every: 3, threads: 2}
     comparison:
       max_recordings: 5  # Tracked per dataset, the thesis's own and unseen users first; 0: all.
       retrain_default: false  # Also train the default tracker's model on this run's samples.
@@ -200,7 +204,7 @@ scales:
       encoder: vgg13_bn
       decoder_channels: [256, 128, 64, 32, 16]
       crop_px: 0
-      training: {epochs: 70, batch_size: 16, check_every: 5, threads: 8}
+      training: {epochs: 70, epoch_samples: 0, micro_batch: 8, threads: 8}
     samples:
       frames: 60000
       unseen_frames: 10000
@@ -208,7 +212,8 @@ scales:
       crop_px: 0
       whole_epochs: 0
       validation_samples: 10000
-      training: {epochs: 50, batch_size: 192, micro_batch: 48, learning_rate: 0.001, threads: 8}
+      training:
+        {epochs: 50, epoch_samples: 0, batch_size: 192, micro_batch: 32, check_every: 1, threads: 8}
     comparison:
       max_recordings: 0
       retrain_default: true

@@ -2,7 +2,6 @@
 # It holds only dependencies: jobs use the copy of evpupil that started the workflow.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

@@ -1,6 +1,8 @@
 # The trackers over whole recordings, and their test.
 
 TRACK = f"{RESULTS}/tracks/{{method}}/{{dataset}}/{{name}}.parquet"
+# The simulated Angelopoulos users serve only the gaze stages.
+COMPARED = [dataset for dataset in RECORDINGS if dataset == "ev_eye" or config[dataset]]
 TRACKS = [
     TRACK.format(method=method, dataset=dataset, name=name)
     for method in MODELS
@@ -34,7 +36,7 @@ rule track_recording:
 rule test_tracker:
     """Score the tracks against every reference that their recordings have."""
     input:
-        recordings=extracted(),
+        recordings=extracted(*COMPARED),
         tracks=TRACKS,
         samples=SAMPLES,
         annotations=rules.annotate.output.annotations,

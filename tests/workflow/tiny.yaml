@@ -14,7 +14,7 @@ samples: {frames: 20, unseen_frames: 10}
 detector:
   pretrained: false
   whole_epochs: 0
-  training: {epochs: 2, batch_size: 4, epoch_samples: 8, threads: 1}
+  training: {epochs: 2, batch_size: 4, epoch_samples: 8, check_every: 1, threads: 1}
 clips: {clips: 3, jobs: 1}
 default_model:
   training: {epochs: 1, epoch_samples: 16, batch_size: 8, threads: 1}
