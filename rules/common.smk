@@ -100,9 +100,8 @@ def simulated(dataset, *users):
     """The simulator's output for these users, or for all. Nothing if the dataset is real."""
     if dataset not in SIMULATED_DATASETS:
         return []
-    folder = {"ev_eye": "raw_data/Data_davis/user{}", "angelopoulos": "eye_data/user{}/0"}[dataset]
-    users = users or config["simulated_users"][dataset]
-    return [f"{SIMULATED}/{dataset}/{folder.format(user)}" for user in users]
+    outputs = getattr(rules, f"simulate_{dataset}").output
+    return expand(outputs, user=users or config["simulated_users"][dataset])
 
 
 def raw_recording(wildcards):

@@ -14,6 +14,7 @@ import yaml
 from raw_datasets import edge_label, write_e_track
 
 from evpupil import Ellipse
+from evpupil.workflow.fingerprints import imported_modules
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 TINY = Path(__file__).with_name("tiny.yaml")
@@ -80,6 +81,8 @@ def finished(tmp_path_factory):
         labels = [edge_label(Ellipse(150 + 5 * i, 120, 44, 36, 10 * i)) for i in range(8)]
         slices = [(10 * np.dstack([label] * 3).astype(np.uint8), label) for label in labels]
         write_e_track(folder / "e-track" / f"file_user-{user}_00-8.tfrec", slices)
+    for script in CHECKOUT.glob("workflow_scripts/*.py"):
+        imported_modules(script)  # Remembered, so that no fork has to parse the library again.
     project = Project(folder / "my project", {"e_track": str(folder / "e-track")})
     outcome = project.run("results/report.html")
     assert outcome.code == 0, outcome.text

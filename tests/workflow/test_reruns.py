@@ -1,0 +1,192 @@
+"""What an edit reruns, asked of Snakemake itself in a finished project."""
+
+import os
+import shutil
+import subprocess
+import sys
+from functools import reduce
+from pathlib import Path
+
+import pytest
+import yaml
+
+from evpupil.cli.init import init
+from evpupil.workflow.config import resolve
+from evpupil.workflow.fingerprints import PACKAGE
+
+TINY = Path(__file__).with_name("tiny.yaml")
+
+# Each of these is a stage with all that must follow it.
+REPORT = {"report"}
+SCORES = REPORT | {"join_metrics"}
+TRACKS = SCORES | {"track_recording", "test_tracker"}
+MODEL = TRACKS | {"test_detector"}
+DETECTOR = MODEL | {"train_detector"}
+RETRAINED = MODEL | {"retrain_default"}
+E_TRACK = DETECTOR | RETRAINED | {"e_track_samples"}
+SAMPLES = DETECTOR | RETRAINED | {"samples"}
+DONUTS = SAMPLES | {"donuts"}
+ANNOTATIONS = DONUTS | {"annotate"}
+CHOICE = ANNOTATIONS | {"choose_frames"}
+ANNOTATOR = ANNOTATIONS | {"train_annotator", "test_annotator"}
+CNN_LSTM = SCORES | {"train_cnn_lstm", "score_gaze"}
+EVENT_FRAMES = CNN_LSTM | {"frame_events", "score_blinks"}
+EXTRACTION = REPORT | {"extract_recording", "check_recordings"}
+EV_EYE = EXTRACTION | CHOICE | ANNOTATOR | {"score_tobii"}
+ANGELOPOULOS = EXTRACTION | EVENT_FRAMES | {"track_recording", "score_saccades"}
+
+# What each setting reruns. A longer key overrides a shorter.
+RERUNS = {
+    "seed": EV_EYE | E_TRACK | ANGELOPOULOS | {"simulate_ev_eye", "simulate_angelopoulos"},
+    "users.ev_eye": CHOICE,
+    "users.angelopoulos": E_TRACK,
+    "labels": SAMPLES | {"score_blinks"},
+    "checks": REPORT | {"check_recordings"},
+    "simulated_users.ev_eye": EV_EYE - {"score_tobii"} | {"simulate_ev_eye"},
+    "simulated_users.angelopoulos": EXTRACTION | {"simulate_angelopoulos"},
+    "simulation": EV_EYE | {"simulate_ev_eye"},
+    "annotator": ANNOTATOR,
+    "annotation": ANNOTATIONS,
+    "samples": CHOICE,
+    "split": CHOICE | E_TRACK,
+    "donut": DONUTS | E_TRACK,
+    "sits.window_events": SAMPLES,
+    "sits.decay": DETECTOR,
+    "detector": DETECTOR,
+    "detector.pretrained": DETECTOR | {"fetch_encoder"},
+    "thesis_detector": MODEL,
+    "thesis_tracker": TRACKS,
+    "clips": RETRAINED | {"simulate_clips"},
+    "default_model": RETRAINED,
+    "gaze_simulation": ANGELOPOULOS | {"simulate_angelopoulos"},
+    **dict.fromkeys(["event_frames", "blink_box", "gaze_targets"], EVENT_FRAMES),
+    **dict.fromkeys(["cnn_lstm", "across_users", "within_user"], CNN_LSTM),
+    "comparison.max_recordings": TRACKS | {"score_tobii"},
+    "comparison.retrain_default": MODEL - {"track_recording"},
+}
+OTHER_VALUES = {
+    "simulation.eyes": ["right"],
+    "simulation.sessions": ["1_0_2"],
+    "encoder": "resnet34",
+    "decoder_channels": [8, 8, 16],
+    "crop_px": 64,
+    "adam": "adamw",
+    "adamw": "adam",
+    "muon": "adam",
+    "constant": "cosine",
+    "plateau": "cosine",
+    "cosine": "constant",
+}
+
+
+def leaves(values, prefix=""):
+    for key, value in values.items():
+        if isinstance(value, dict):
+            yield from leaves(value, f"{prefix}{key}.")
+        elif not (prefix and key == "seed"):
+            yield prefix + key, value
+
+
+def tiny_settings():
+    defaults = yaml.safe_load((TINY.parents[2] / "config.yaml").read_text())
+    tiny = yaml.safe_load(TINY.read_text())
+    values = dict(leaves(resolve(defaults | {"scale": "demo"}))) | dict(leaves(tiny))
+    # The folders and the scale have tests of their own.
+    return {key: value for key, value in values.items() if "." in key or key == "seed"}
+
+
+def edited(key, value):
+    """The overlay that changes one setting to another valid value."""
+    known = [name for name in (key, key.split(".")[-1], str(value)) if name in OTHER_VALUES]
+    if known:
+        value = OTHER_VALUES[known[0]]
+    elif isinstance(value, bool):
+        value = not value
+    elif isinstance(value, list):
+        value = [*value, 99]
+    elif isinstance(value, float):
+        value = value * 0.99 or 0.01
+    else:
+        value += 1
+    return reduce(lambda inner, name: {name: inner}, reversed(key.split(".")), value)
+
+
+def test_a_second_run_does_nothing(finished):
+    outcome = finished.run("results/report.html")
+    assert outcome.code == 0 and "Nothing to be done" in outcome.text
+
+
+@pytest.mark.parametrize(("key", "value"), tiny_settings().items(), ids=tiny_settings())
+def test_a_setting_reruns_what_takes_it_and_what_follows(finished, key, value):
+    entry = max((name for name in RERUNS if f"{key}.".startswith(f"{name}.")), key=len)
+    planned = finished.run("-n", **edited(key, value)).jobs
+    assert set(planned) == RERUNS[entry]
+
+
+def test_the_costly_stages_are_kept(finished):
+    def planned(**config):
+        return finished.run("-n", **config).jobs
+
+    tracker = planned(thesis_tracker={"min_score": 0.9})
+    assert tracker == {"track_recording": 1, "test_tracker": 1, "join_metrics": 1, "report": 1}
+    assert not {"train_annotator", "annotate", "donuts"} & set(planned(sits={"decay": 0.002}))
+    assert not {"train_annotator", "annotate"} & set(planned(donut={"thickness_px": 3}))
+    more = planned(simulated_users={"ev_eye": [1, 2, 44]})
+    assert more["simulate_ev_eye"] == more["extract_recording"] == 1
+
+
+def test_other_data_is_never_answered_with_old_results(finished, tmp_path):
+    simulated = finished.folder / "results/simulated/ev_eye"
+    same_names = shutil.copytree(simulated, tmp_path / "ev-eye")
+    planned = finished.run("-n", ev_eye=str(same_names)).jobs
+    assert set(planned) == EV_EYE
+    moved = shutil.copytree(finished.config["e_track"], tmp_path / "e-track")
+    planned = finished.run("-n", e_track=str(moved)).jobs
+    assert set(planned) == E_TRACK
+    assert "train_detector" in finished.run("-n", e_track=None).jobs
+
+
+def test_results_without_snakemakes_record_are_not_trusted(finished, project):
+    project.config = finished.config | {"results": str(finished.folder / "results")}
+    assert project.run("-n").code == 0
+    outcome = project.run("-n", sits={"decay": 0.002})
+    assert outcome.code == 1 and "no telling what in it is stale" in outcome.text
+
+
+@pytest.mark.parametrize(
+    ("file", "rules"),
+    [
+        (None, set()),
+        ("cli/track.py", set()),
+        ("report/templates/page.html", REPORT),
+        ("learning/pupil_unet.py", DETECTOR),
+        ("datasets/e_track.py", E_TRACK),
+        ("io/hdf5.py", EV_EYE | ANGELOPOULOS),  # Loaded by name, not by an import statement.
+    ],
+)
+def test_code_counts_by_its_contents(finished, tmp_path, file, rules):
+    """In a fresh copy of the package and the workflow, as after installing again."""
+    ignore = shutil.ignore_patterns("__pycache__")
+    package = shutil.copytree(PACKAGE, tmp_path / "lib/evpupil", ignore=ignore)
+    for path in package.rglob("*"):
+        path.touch()
+    init(tmp_path / "workflow")
+    if file:
+        with (package / file).open("a") as text:
+            text.write("\nEDITED = True\n")
+    summary = subprocess.run(
+        [
+            *(sys.executable, "-m", "snakemake", "-j8", "--summary", "--configfile", TINY),
+            *("-s", tmp_path / "workflow/Snakefile", "--config"),
+            f"e_track={finished.config['e_track']}",
+        ],
+        cwd=finished.folder,
+        env=os.environ | {"PYTHONPATH": str(package.parent)},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    rows = [line.split("\t") for line in summary.stdout.splitlines() if line.count("\t") >= 5]
+    pending = {row[2] for row in rows if row[-1] == "update pending"}
+    assert len(rows) > 10
+    assert pending == rules
