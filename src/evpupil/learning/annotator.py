@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from evpupil.datasets.recording import Recording
+from evpupil.ellipse import Ellipse
 from evpupil.errors import InputError
 from evpupil.learning.export import export, load_weights
 from evpupil.learning.loop import half_precision, prepare, samples_at_once, train, write_history
@@ -108,7 +109,8 @@ class MaskTask:
     @torch.no_grad()
     def predict(self, model: nn.Module) -> tuple[pd.DataFrame, float]:
         """The ellipse found in each held-out frame, and the mean loss on them."""
-        training, ellipses, total = self._settings.training, [], 0.0
+        training, total = self._settings.training, 0.0
+        ellipses: list[Ellipse | None] = []
         for rows in self._held_out.split(samples_at_once(training, self._held_out.device)):
             logits = model(self._frames[rows])
             total += _loss(logits, self._masks[rows].float()).item() * len(rows)
@@ -144,8 +146,8 @@ def train_annotator(
     example = {"frames": torch.from_numpy(frames[:1])}
     export(model, model_path, "annotator", example, ["logits"], metadata=metadata)
     write_history(history_path, history)
-    tables = [task.predict(model)[0], task.references.add_prefix("reference_")]
-    write_table(holdout_path, origins[held_out].reset_index(drop=True).join(tables))
+    ellipses = task.predict(model)[0].join(task.references.add_prefix("reference_"))
+    write_table(holdout_path, origins[held_out].reset_index(drop=True).join(ellipses))
     checkpoint.unlink()
 
 

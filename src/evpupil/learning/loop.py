@@ -128,7 +128,7 @@ class _Run:
         self.model = model.to(device)
         for layer in model.modules():
             if isinstance(layer, nn.Conv2d):
-                layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+                layer.to(memory_format=torch.channels_last)
         self.task, self.settings, self.device, self.monitor = task, settings, device, monitor
         half = half_precision(device) if settings.mixed_precision else None
         self.autocast = torch.autocast(device.type, half, enabled=half is not None)

@@ -80,5 +80,6 @@ def _doubled(coarse: Tensor, like: Tensor) -> Tensor:
     """
     with torch.autocast(coarse.device.type, enabled=False):  # It would widen this to 32 bits.
         fine = functional.interpolate(coarse, scale_factor=2.0, mode="bilinear")
-    height, width = like.shape[2:]
-    return fine if fine.shape[2:] == like.shape[2:] else fine[:, :, :height, :width]
+    rows, columns = (int(like.shape[axis]) - int(fine.shape[axis]) for axis in (2, 3))
+    # Negative padding cuts as a slice would, but its gradient stays channels-last.
+    return functional.pad(fine, (0, columns, 0, rows)) if rows or columns else fine

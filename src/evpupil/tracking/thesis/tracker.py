@@ -80,7 +80,8 @@ class ThesisTracker:
         return self._settings.update_events if self._template else self._detector.sits.window_events
 
     def _step(self, events: Events, start: int, stop: int) -> tuple | None:
-        began, row = time.perf_counter(), None
+        began = time.perf_counter()
+        row: tuple | None = None
         if self._template:
             kind, x, y = "update", events.x[start:stop], events.y[start:stop]
             ellipse, score = update(self._template, x, y, self._settings)
