@@ -72,6 +72,11 @@ def test_too_few_events_or_an_implausible_ellipse_give_none(part):
     assert ThesisDetector(MiddleIsEdge()).detect(scene(part)) is None
 
 
+def test_events_that_lie_on_no_one_outline_give_none():
+    core = PUPIL._replace(major_px=12, minor_px=10)
+    assert ThesisDetector(MiddleIsEdge()).detect(scene((PUPIL, 500), (core, 500))) is None
+
+
 def test_it_detects_updates_and_detects_again_after_a_rejected_update():
     timings = []
     rows = ThesisTracker(346, 260, MiddleIsEdge(), timings=timings).feed(STORY)

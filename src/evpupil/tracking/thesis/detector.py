@@ -45,12 +45,12 @@ class ThesisDetector:
             return None
         surest = logits >= np.percentile(logits[on_edge], settings.fit_percentile)
         x, y = events.x[surest], events.y[surest]
-        ellipse = Ellipse.fit(x, y)
-        if not ellipse or not settings.limits.admit(
-            ellipse.major_px / scale, ellipse.minor_px / scale
-        ):
+        if not (ellipse := Ellipse.fit(x, y)):
             return None
-        return ellipse, max(1 - float(np.abs(ellipse.normalised_radius(x, y) - 1).mean()), 0)
+        # Scattered marks, as when only the lid moves, fit an ellipse of a plausible size too.
+        score = 1 - float(np.abs(ellipse.normalised_radius(x, y) - 1).mean())
+        plausible = settings.limits.admit(ellipse.major_px / scale, ellipse.minor_px / scale)
+        return (ellipse, score) if plausible and score >= settings.min_score else None
 
     def probability(self, events: Events) -> NDArray[np.float32]:
         """How likely each pixel is to lie on the pupil's edge, at the model's (height, width)."""

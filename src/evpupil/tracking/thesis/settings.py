@@ -45,10 +45,12 @@ class ThesisDetectorSettings:
     threshold: float = 0.9  # An event is on the pupil's edge above this probability. Thesis.
     fit_percentile: float = 10  # Of those, this many percent, the least sure, are dropped. Ours.
     min_events: int = 10  # Fewer than this give no ellipse. Ours.
+    min_score: float = 0.85  # Nor do events that fit their ellipse worse than this. Ours.
     limits: PupilLimits = PupilLimits()
 
     def __post_init__(self) -> None:
         require_between(self, 0.001, 0.999, "threshold")
+        require_between(self, 0, 1, "min_score")
         require_between(self, 0, 99, "fit_percentile")
         require_between(self, 5, MAX_SLICE_EVENTS, "min_events")
 
