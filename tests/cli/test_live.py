@@ -98,6 +98,11 @@ def test_a_server_that_is_not_there_is_an_error(evpupil):
     assert not list(Path().iterdir())
 
 
+def test_a_missing_camera_is_an_error(evpupil, monkeypatch):
+    monkeypatch.setattr("dv_processing.io.camera.open", lambda: [][0])
+    assert "no iniVation camera is connected" in evpupil("track", "usb://").err
+
+
 def test_a_live_session_never_replaces_a_track(evpupil, drawn_track, port):
     assert "never replaces" in evpupil("track", f"tcp://127.0.0.1:{port}", "-o", drawn_track).err
 

@@ -50,7 +50,7 @@ def scores(evpupil, *arguments):
 
 def test_evaluate_is_causal_and_counts_a_miss_as_a_failure(evpupil, drawn_track):
     Path("labels.csv").write_text(
-        "Time (s);X;Y;Closed\n5,3995;103;84;0\n5,5;120;81;0\n5,71;120;80;0\n5,75;;;1\n9;1;1;0\n"
+        "Time (s);X;Y;Closed\n5,3995;103;84;0\n5,5;120;81;0\n5,71;120;80;0\n5,75;;;Yes\n9;1;1;0\n"
     )
     found = scores(evpupil, drawn_track, "labels.csv")
     assert found.loc["error_px"].tolist() == [3, 2]

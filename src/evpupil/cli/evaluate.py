@@ -27,6 +27,7 @@ _CENTRE = {
     for axis in "xy"
 }
 _CLOSED = {"closed": ("closed", "blink", "eye_closed")}
+_WORDS = {"yes": 1, "no": 0, "closed": 1, "open": 0}
 
 
 def evaluate(
@@ -91,24 +92,20 @@ def _read_labels(
     elif start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"("):
         table = three_et.read_labels(path)
     else:
-        table = read_timed_table(path, _CENTRE, _CLOSED, time_unit, last_us - first_us)
+        table = read_timed_table(path, _CENTRE, _CLOSED, time_unit, last_us - first_us, _WORDS)
     return table.assign(t_us=table["t_us"] + (offset_us or 0))
 
 
 def _score(track: pd.DataFrame, labels: pd.DataFrame) -> Scores:
     """Centres where the eye is open and has one; blinks if the labels say when it is closed."""
-    from evpupil import metrics
+    from evpupil.evaluation.track_scores import CENTRE, blink_scores
+    from evpupil.metrics import centre_errors, centre_scores
     from evpupil.tracks import rows_at
 
-    known = rows_at(track, labels["t_us"])
-    labels = labels.reset_index(drop=True)
-    closed = labels.reindex(columns=["closed"])["closed"].astype(float)
-    centre = list(_CENTRE)
-    is_open = labels[centre].notna().all(axis=1) & ~(closed > 0)
-    scores = metrics.centre_scores(
-        metrics.centre_errors(known.loc[is_open, centre], labels.loc[is_open, centre])
-    )
-    if (told := closed.notna()).any():
-        blinks = metrics.flag_scores(known["state"][told] == "blink", closed[told] > 0)
-        scores |= {f"blink_{name}": score for name, score in blinks.items()}
+    labels = labels.reindex(columns=["t_us", *CENTRE, "closed"]).astype({"closed": float})
+    open_eye = labels[~(labels["closed"] > 0)].dropna(subset=CENTRE)
+    found = rows_at(track, open_eye["t_us"])[CENTRE].to_numpy()
+    scores = centre_scores(centre_errors(found, open_eye[CENTRE].to_numpy()))
+    if labels["closed"].notna().any():
+        scores |= {f"blink_{name}": score for name, score in blink_scores(track, labels).items()}
     return scores

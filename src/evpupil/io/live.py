@@ -40,6 +40,8 @@ def _connect(address: str) -> Any:
         if url.scheme == "tcp":
             return dv.io.NetworkReader(socket.gethostbyname(url.hostname or ""), url.port)
         return dv.io.camera.open(url.netloc) if url.netloc else dv.io.camera.open()
+    except IndexError:  # dv-processing takes the first of an empty list.
+        raise InputError("no iniVation camera is connected") from None
     except (OSError, RuntimeError) as error:
         # dv-processing follows the reason with a place in its source and a stack trace.
         reason = str(error).partition(" [system")[0].strip().partition("\n")[0]

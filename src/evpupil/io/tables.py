@@ -19,14 +19,19 @@ from evpupil.io.source import naming
 
 MAX_TABLE_BYTES = 2**28
 _MAX_TITLE_LINES = 100
-_EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+_EMPTY = dict.fromkeys(("", "na", "n/a", "#n/a", "nan", "null", "none", "-"), math.nan)
 
 Names = Mapping[str, Sequence[str]]
 """For each column of the result, the headers that it may have, best first, in lower case."""
+Words = Mapping[str, float]
+"""Cells, in lower case, that stand for a number, such as "closed" for 1."""
 
 
 def read_table(
-    path: str | os.PathLike[str], columns: Names, optional: Names | None = None
+    path: str | os.PathLike[str],
+    columns: Names,
+    optional: Names | None = None,
+    words: Words | None = None,
 ) -> pd.DataFrame:
     """The named columns as float64, with NaN for empty cells, indexed from 0.
 
@@ -52,7 +57,10 @@ def read_table(
         wanted = {**columns, **(optional or {})}
         positions = dict(zip(wanted, find_columns(header, wanted.values()), strict=True))
         found = {name: i for name, i in positions.items() if i is not None}
-        table = pd.DataFrame({name: _numbers(rows, i, header[i]) for name, i in found.items()})
+        words = {**_EMPTY, **(words or {})}
+        table = pd.DataFrame(
+            {name: _numbers(rows, i, header[i], words) for name, i in found.items()}
+        )
     table.attrs["headers"] = {name: header[i] for name, i in found.items()}
     return table
 
@@ -63,6 +71,7 @@ def read_timed_table(
     optional: Names | None = None,
     time_unit: str | None = None,
     span_us: int | None = None,
+    words: Words | None = None,
 ) -> pd.DataFrame:
     """As `read_table`, with a time column that becomes int64 `t_us`.
 
@@ -70,7 +79,7 @@ def read_timed_table(
     are Unix times, or in which the table lasts about as long as `span_us`, the length of the
     recording that it goes with.
     """
-    table = read_table(path, {"t_us": tuple(TIME_NAMES), **columns}, optional)
+    table = read_table(path, {"t_us": tuple(TIME_NAMES), **columns}, optional, words)
     t, header = table["t_us"].to_numpy(), table.attrs["headers"]["t_us"]
     with naming(path):
         if np.isnan(t).any():
@@ -93,7 +102,9 @@ def _find_header(lines: list[str], columns: Names) -> tuple[int, list[str]]:
     raise InputError(f"needs a header line, in UTF-8 text, that names these columns too: {names}")
 
 
-def _numbers(rows: dict[int, list[str]], position: int, header: str) -> NDArray[np.float64]:
+def _numbers(
+    rows: dict[int, list[str]], position: int, header: str, words: Words
+) -> NDArray[np.float64]:
     cells = {number: "".join(fields[position : position + 1]) for number, fields in rows.items()}
     commas = {number: cell for number, cell in cells.items() if "," in cell}
     if commas and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in commas.values()):
@@ -105,7 +116,7 @@ def _numbers(rows: dict[int, list[str]], position: int, header: str) -> NDArray[
     values = []
     for number, cell in cells.items():
         try:
-            values.append(math.nan if cell.lower() in _EMPTY else float(to_number(cell)))
+            values.append(words[cell.lower()] if cell.lower() in words else float(to_number(cell)))
             if math.isinf(values[-1]):
                 raise ValueError(cell)
         except (ValueError, OverflowError):
