@@ -116,7 +116,7 @@ default_model:
     epochs: 20
     epoch_samples: 1000000
     batch_size: 1024
-    optimiser: adamw
+    optimiser: muon
     learning_rate: 0.004
     weight_decay: 0.05
     schedule: cosine

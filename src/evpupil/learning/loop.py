@@ -8,7 +8,8 @@ import copy
 import logging
 import math
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -20,12 +21,19 @@ from torch import Tensor, nn
 from evpupil.errors import InputError
 from evpupil.files import atomic_path
 from evpupil.learning.checkpoints import fingerprint, load_checkpoint, save_checkpoint
+from evpupil.learning.muon import Muon
 from evpupil.learning.settings import TrainingSettings
 
 log = logging.getLogger(__name__)
 
 WARM_UP_SHARE = 0.05
 """The share of all steps over which the cosine schedule first rises."""
+
+_OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adam": partial(torch.optim.Adam, fused=True),
+    "adamw": partial(torch.optim.AdamW, fused=True),
+    "muon": Muon,
+}
 
 
 class Task(Protocol):
@@ -110,8 +118,8 @@ def train(
 
 def write_history(path: Path, history: pd.DataFrame) -> None:
     """Write what `train` returned, as CSV."""
-    with atomic_path(path) as partial:
-        history.to_csv(partial, index=False)
+    with atomic_path(path) as unfinished:
+        history.to_csv(unfinished, index=False)
 
 
 class _Run:
@@ -133,11 +141,8 @@ class _Run:
         half = half_precision(device) if settings.mixed_precision else None
         self.autocast = torch.autocast(device.type, half, enabled=half is not None)
         self.scaler = torch.GradScaler(device.type, enabled=half == torch.float16)
-        self.optimiser = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[settings.optimiser](
-            model.parameters(),
-            settings.learning_rate,
-            weight_decay=settings.weight_decay,
-            fused=True,
+        self.optimiser = _OPTIMISERS[settings.optimiser](
+            model.parameters(), settings.learning_rate, weight_decay=settings.weight_decay
         )
         self.plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(
             self.optimiser, factor=settings.plateau_factor, patience=settings.plateau_patience

@@ -15,7 +15,7 @@ class TrainingSettings:
     batch_size: int = 192  # Samples per step of the optimiser.
     micro_batch: int = 0  # Samples at once on a CPU, or per 8 GB of a GPU; 0: the whole batch.
     epoch_samples: int = 0  # Samples drawn per epoch; 0: each training sample once.
-    optimiser: Literal["adam", "adamw"] = "adamw"
+    optimiser: Literal["adam", "adamw", "muon"] = "adamw"
     learning_rate: float = 0.001
     weight_decay: float = 0.01
     schedule: Literal["constant", "plateau", "cosine"] = "plateau"

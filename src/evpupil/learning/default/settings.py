@@ -27,6 +27,7 @@ class DefaultModelSettings:
         epochs=20,
         epoch_samples=1_000_000,
         batch_size=1024,
+        optimiser="muon",
         learning_rate=0.004,
         weight_decay=0.05,
         schedule="cosine",

@@ -12,11 +12,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from evpupil.files import atomic_path
 from evpupil.learning.default.network import GRID, STRIDE, Answer, PupilNet
 from evpupil.learning.default.settings import DefaultModelSettings
 from evpupil.learning.export import export
-from evpupil.learning.loop import prepare, train
+from evpupil.learning.loop import prepare, train, write_history
 from evpupil.samples.shards import read_index
 from evpupil.samples.views import ViewMaker, Views
 from evpupil.tracking.default.detector import OPEN, SHUT
@@ -55,8 +54,7 @@ def train_default(
         ["sighting"],
         metadata={"trained_on": trained_on, "settings": asdict(settings)},
     )
-    with atomic_path(history_path) as partial:
-        history.to_csv(partial, index=False)
+    write_history(history_path, history)
     checkpoint.unlink(missing_ok=True)
 
 
