@@ -22,7 +22,7 @@ lint: .venv/dev.stamp
 	$(BIN)/lint-imports
 
 # All benchmarks run, and the target then fails if any did.
-bench: .venv/dev.stamp
+bench: .venv/dev.stamp results/models/pupil_unet.onnx
 	@failed=0; for script in $(BENCHMARKS); do \
 		echo "== $$script"; $(BIN)/python $$script || failed=1; \
 	done; exit $$failed
@@ -39,6 +39,9 @@ test-install: .venv/workflow.stamp
 # Needs root and Debian's slurm-wlm and munge.
 test-cluster: .venv/dev.stamp
 	PATH="$(CURDIR)/$(BIN):$$PATH" tests/cluster/run
+
+results/models/pupil_unet.onnx: | .venv/workflow.stamp
+	$(BIN)/snakemake -j8 train_detector
 
 .venv/workflow.stamp: pyproject.toml envs/requirements.txt | $(BIN)/python
 	$(INSTALL) '.[workflow]'

@@ -91,6 +91,7 @@ thesis_detector:  # From PupilUNet's probabilities to an ellipse.
   threshold: 0.9  # An event is on the pupil's edge above this probability. Thesis.
   fit_percentile: 10  # Of those, this many percent, the least sure, are dropped. Ours.
   min_events: 10  # Fewer give no ellipse. Ours.
+  min_score: 0.85  # Nor do events that fit their ellipse worse than this. Ours.
   limits:  # An ellipse outside these is a miss. Ours.
     min_axis_px: 8
     max_axis_px: 90

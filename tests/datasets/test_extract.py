@@ -92,7 +92,8 @@ def test_corrupt_events_cost_only_themselves(by_user, clean):
 
 def test_one_unreadable_recording_is_named_and_many_stop_the_run(by_user, tmp_path, caplog):
     table, good, bad = tmp_path / "checks.csv", by_user[1].folder, by_user[8].folder
-    check_recordings([good, bad], table, Checks())
+    with caplog.at_level("WARNING", "evpupil"):
+        check_recordings([good, bad], table, Checks())
     assert "user8_left_2_0_1" in caplog.text
     assert pd.read_csv(table)["unreadable"].fillna("").tolist() == ["", "events"]
     for folders in ([bad], [good, good, bad, bad]):

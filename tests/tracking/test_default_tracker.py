@@ -62,7 +62,7 @@ def test_centre_size_shape_and_blinks_are_followed(eye):
     assert (seen[ELLIPSE[2:4]] - truth[ELLIPSE[2:4]]).abs().mean().max() < 1.5
     assert truth["blink"].sum() > 50
     assert ((rows["state"] == "blink") != truth["blink"]).sum() < 0.15 * truth["blink"].sum()
-    assert (rows[ELLIPSE].isna().T == ~rows["state"].isin(["detected", "tracked"])).all(axis=None)
+    assert (~rows["state"].isin(["detected", "tracked"]) == rows[ELLIPSE].isna().T).all(axis=None)
 
 
 def test_confidence_predicts_error(eye):

@@ -106,7 +106,6 @@ class _Trace:
         self._start_us, self._degrees_per_px = int(t_us[0]), degrees_per_px
         self._t_ms = (t_us - t_us[0]) / 1000
         self._places = self._resampled(places)
-        # A detection corrects the tracker's estimate in one step, which is no motion of the eye.
         corrections = np.flatnonzero(detected[1:] & ~detected[:-1] & (np.diff(self._t_ms) <= 2))
         self._speed_px_s = self._speed(places[:, :2], corrections)
         if degrees_per_px is None:
@@ -162,15 +161,18 @@ class _Trace:
         return self._degrees_per_px * self._pixels(first, last)
 
     def _speed(self, points: NDArray, corrections: NDArray) -> NDArray[np.float64]:
-        """Per second, with each step in `corrections` replaced by the one before it."""
+        """Per second. A detection's step is spread over the time since the one before."""
         steps = np.diff(points, axis=0, prepend=points[:1])
-        steps[corrections + 1] = steps[corrections]
-        path = self._resampled(np.cumsum(steps, axis=0))
+        missed = np.zeros_like(steps)
+        missed[corrections + 1] = steps[corrections + 1] - steps[corrections]
+        missed, knots = np.cumsum(missed, axis=0), np.r_[0, corrections + 1]
+        path = self._resampled(points - missed) + self._resampled(missed[knots], knots)
         velocity = savgol_filter(
             path, _SMOOTHING_MS, 3, deriv=1, delta=1e-3, axis=0, mode="nearest"
         )
         return np.linalg.norm(velocity, axis=1)
 
-    def _resampled(self, values: NDArray) -> NDArray[np.float64]:
+    def _resampled(self, values: NDArray, rows: NDArray | slice = slice(None)) -> NDArray:
+        """The values of these rows, at every millisecond."""
         ticks = np.arange(int(self._t_ms[-1]) + 1)
-        return np.column_stack([np.interp(ticks, self._t_ms, column) for column in values.T])
+        return np.column_stack([np.interp(ticks, self._t_ms[rows], axis) for axis in values.T])

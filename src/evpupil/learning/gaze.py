@@ -9,12 +9,11 @@ from pathlib import Path
 import torch
 
 from evpupil.datasets.gaze_frames import GazeFrames
-from evpupil.files import atomic_path
 from evpupil.gaze.cnn_lstm import KIND
 from evpupil.gaze.settings import CnnLstmSettings
 from evpupil.learning.cnn_lstm import CnnLstm, GazeTask, stretches
 from evpupil.learning.export import export
-from evpupil.learning.loop import prepare, train
+from evpupil.learning.loop import prepare, train, write_history
 from evpupil.learning.settings import TrainingSettings
 
 log = logging.getLogger(__name__)
@@ -59,8 +58,7 @@ def train_gaze(
         data = [part for run in learnt + held for part in (run.rows, run.labels, run.images[::997])]
         history = train(model, task, settings, device, checkpoints[name], [network, *data])
         export_cnn_lstm(model, output / f"{name}.onnx", skip_blinks)
-        with atomic_path(output / f"{name}.history.csv") as partial:
-            history.to_csv(partial, index=False)
+        write_history(output / f"{name}.history.csv", history)
     for path in checkpoints.values():
         path.unlink(missing_ok=True)
 

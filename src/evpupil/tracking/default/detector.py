@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from evpupil.ellipse import Ellipse
 from evpupil.events import Events
+from evpupil.tracking.default import edge_fit
 from evpupil.tracking.default.hot_pixels import without_hot_pixels
 from evpupil.tracking.default.view import SPAN, Memory, View, count_events
 from evpupil.tracking.models import Model
@@ -48,6 +49,11 @@ class Sighting(NamedTuple):
         return self.error_px / math.exp(self.size)
 
     @property
+    def eye(self) -> bool:
+        """Whether the view shows an eye, open or shut."""
+        return self.open + self.shut > 0.5
+
+    @property
     def found(self) -> bool:
         """Whether this is a visible pupil at a place worth reporting."""
         return self.open > 0.5 and self.doubt < MAX_DOUBT
@@ -75,7 +81,10 @@ class DefaultDetector:
         recent = without_hot_pixels(events[-2 * SPAN :])
         memory = Memory(*recent.columns[1:], len(recent), len(recent))
         sighting = self.search(memory, View.whole(events.width, events.height))
-        return sighting.ellipse if sighting.found else None
+        if not sighting.found:
+            return None
+        pupil, newest = sighting.ellipse, slice(-edge_fit.EVENTS, None)
+        return Ellipse(*edge_fit.fit_centre(recent.x[newest], recent.y[newest], *pupil), *pupil[2:])
 
     def look(self, memory: Memory, view: View) -> Sighting:
         """Run the network once."""

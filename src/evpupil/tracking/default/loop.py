@@ -18,15 +18,16 @@ GAP_US = 1_000_000
 PACKET_DONE, ROWS_FULL, LOOK, GAP = range(4)
 """Why the loop returned."""
 
-EDGE_GAIN = 0.05
-"""The share of its distance from the outline by which one event moves the centre."""
+EDGE_GAIN_PX = 3.5
+"""Over the diameter: the share of its distance from the outline by which an event moves that."""
+PACE_GAIN, PACE_DECAY = 0.01, 0.02
 SWELL_GAIN = 0.01
 TRAILING_WEIGHT = 0.5
 """The weight of an event that a slow pixel may have fired after the edge had passed."""
 BAND = 0.07
 """Events within this share of the diameter from the outline may be the edge's."""
 SECTORS = 8
-PURITY_GAIN = 0.03
+PURITY_GAIN = 0.06
 EDGE_NEWS, NEAR_NEWS, FAR_NEWS = 0.5, 1.0, 0.2
 """How much an event on the edge, by the eye, or elsewhere adds to the need for another look."""
 
@@ -45,6 +46,8 @@ STATE = np.dtype(
         ("mode", np.int64),  # The next row's state.
         ("pupil", np.float64, 6),  # The next row's ellipse and confidence.
         ("form", np.float64, 3),  # (a, b, c): on the outline, a dx^2 + 2 b dx dy + c dy^2 = 1.
+        ("gain", np.float64),
+        ("pace", np.float64, 2),  # The centre's motion per event nearby, in pixels.
         ("swell", np.float64),  # How far outside the outline the edge's events fall, in pixels.
         ("purity", np.float64, SECTORS),  # Of recent events near each arc, the share on it.
     ]
@@ -113,8 +116,8 @@ def _write_row(state: Any, rows: tuple[NDArray, NDArray, NDArray], at: int) -> N
 def _take(state: Any, x: int, y: int, brighter: int) -> float:
     """Let one event pull the outline towards itself, if it looks like the edge's. Returns its news.
 
-    Each step is a fixed share of the distance, so the lag is a fraction of a pixel at any speed,
-    and a pupil that makes no events stays exactly where it is.
+    Motion is counted per event and not per second. So the lag is the same at any speed, a saccade's
+    end is not overshot, and a pupil that makes no events stays exactly where it is.
     """
     dx, dy = x - state.pupil[0], y - state.pupil[1]
     normal_x = state.form[0] * dx + state.form[1] * dy
@@ -126,15 +129,21 @@ def _take(state: Any, x: int, y: int, brighter: int) -> float:
     outside = (radius - 1) * radius * inverse - state.swell
     closeness = 1 - (outside / max(BAND * state.pupil[2], 1.5)) ** 2
 
+    for axis in range(2):
+        state.pupil[axis] += state.pace[axis]
+        state.pace[axis] *= 1 - PACE_DECAY
+
     # A lid or lashes cover an arc's surroundings as evenly as the arc; the edge does not.
     sector = 4 * (dx > 0) + 2 * (dy > 0) + (abs(dx) > abs(dy))
     state.purity[sector] += PURITY_GAIN * ((closeness > 0) - state.purity[sector])
     if closeness <= 0:
         return NEAR_NEWS
-    trust = state.purity[sector] ** 3
-    # The pupil is dark: an edge that is ahead of the outline darkens outside it, or brightens inside.
+    trust = state.purity[sector] ** 2
+    # The pupil is dark: an edge ahead of the outline darkens outside it, or brightens inside.
     pull = trust * closeness * outside * (TRAILING_WEIGHT if (outside > 0) == brighter else 1)
-    state.pupil[0] += EDGE_GAIN * pull * normal_x * inverse
-    state.pupil[1] += EDGE_GAIN * pull * normal_y * inverse
+    for axis, normal in enumerate((normal_x, normal_y)):
+        step = state.gain * pull * normal * inverse
+        state.pupil[axis] += step
+        state.pace[axis] += PACE_GAIN * step
     state.swell += SWELL_GAIN * pull
     return NEAR_NEWS + trust * (EDGE_NEWS - NEAR_NEWS)

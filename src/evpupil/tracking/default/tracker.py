@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from evpupil.errors import InputError
 from evpupil.events import Events
 from evpupil.tracking.default import loop
-from evpupil.tracking.default.detector import DefaultDetector, Sighting, to_ellipse
+from evpupil.tracking.default.detector import DefaultDetector, Sighting
+from evpupil.tracking.default.estimate import Estimate
 from evpupil.tracking.default.hot_pixels import HotPixels
 from evpupil.tracking.default.view import SPAN, Memory, View
 from evpupil.tracking.models import Model
@@ -26,12 +27,10 @@ LID_PATIENCE = 4e6
 SEARCH_PATIENCE = 1e6
 """At first when there is no pupil; it grows with each fruitless search, up to `PATIENCE`."""
 
-DRIFT = 3e-6
-"""The variance that each event adds to the centre, in squared diameters."""
 UNSURE = 0.08
 """An expected error above this share of the diameter is a reason to search elsewhere too."""
-TOLERANCE = 0.05
-"""Confidence is about the chance that the centre is within this share of the diameter."""
+LEAST_PUPIL_PX = 15
+"""A smaller pupil's events pull no harder than this one's, or the outline would shake."""
 
 
 class DefaultTracker:
@@ -55,8 +54,7 @@ class DefaultTracker:
             np.empty(_ROWS_AT_ONCE, np.int64),
         )
         self._hot_pixels: HotPixels | None = None
-        self._estimate: list[float] | None = None  # The first five fields of a `Sighting`.
-        self._variance = math.inf
+        self._estimate: Estimate | None = None
 
     def feed(self, packet: Events) -> NDArray[np.void]:
         """The rows that are complete now. A row is, once an event later than it has arrived."""
@@ -89,62 +87,54 @@ class DefaultTracker:
         self._announce(LOST, SEARCH_PATIENCE)
 
     def _look(self) -> None:
-        state = self._state
+        state, estimate = self._state, self._estimate
+        mode = int(state["mode"])
         memory = Memory(*self._memory, int(state["end"]), int(state["count"]))
-        mode, sighting = int(state["mode"]), None
-        if self._estimate:
-            if mode != BLINK:
-                self._estimate[:2] = state["pupil"][:2].tolist()
-            self._variance += DRIFT * float(state["news"]) * math.exp(2 * self._estimate[2])
-            sighting = self._detector.look(memory, View.around(*to_ellipse(*self._estimate)[:3]))
-        if (
-            sighting is None
-            or (sighting.doubt > UNSURE and sighting.shut < 0.5)
-            or sighting.other > 0.5
-        ):
-            elsewhere = self._detector.search(memory, self._whole)
-            if sighting is None or (sighting.other > 0.5 and elsewhere.open + elsewhere.shut > 0.5):
-                self._estimate = None
-                if not (elsewhere.found or elsewhere.shut > 0.9):
-                    return self._announce(LOST, min(1.3 * state["patience"], PATIENCE))
-                sighting = elsewhere
-            elif elsewhere.found and elsewhere.error_px < sighting.error_px / 2:
-                sighting = elsewhere
-            elif sighting.other > 0.9 and elsewhere.other > 0.9:
-                self._estimate = None
-                return self._announce(LOST, SEARCH_PATIENCE)
-        if sighting.open + sighting.shut < 0.5:  # Only noise: nothing has moved.
-            return self._announce(mode, PATIENCE)
-        self._absorb(sighting)
-        patience = LID_PATIENCE if 0.1 < sighting.visible < 0.9 else PATIENCE
-        return self._announce(BLINK if sighting.shut > sighting.open else DETECTED, patience)
+        if estimate is None:
+            return self._start(self._detector.search(memory, self._whole))
 
-    def _absorb(self, sighting: Sighting) -> None:
-        """A Kalman step. Sightings share most of their events, so many count as the best one."""
-        noise = sighting.error_px**2
-        if self._estimate is None:
-            self._estimate, self._variance = list(sighting[:5]), noise
-            self._state["swell"], self._state["purity"] = 0, 0.7
-            return
-        surprise = math.dist(sighting[:2], self._estimate[:2]) ** 2 - 4 * noise
-        variance = max(self._variance, surprise)
-        gain = variance / (variance + noise)
-        self._estimate = [
-            old + gain * (new - old) for old, new in zip(self._estimate, sighting, strict=False)
-        ]
-        self._variance = min(variance, noise)
+        pupil = estimate.ellipse
+        followed = list(pupil[:2]) if mode == BLINK else state["pupil"][:2].tolist()
+        sighting = self._detector.look(memory, View.around(*followed, pupil.major_px))
+        if sighting.other > 0.5 or (sighting.doubt > UNSURE and sighting.shut < 0.5):
+            elsewhere = self._detector.search(memory, self._whole)
+            if sighting.other > 0.5 and (elsewhere.eye or elsewhere.other > 0.9):
+                return self._start(elsewhere)
+            if elsewhere.found and elsewhere.error_px < sighting.error_px / 2:
+                sighting = elsewhere
+        if not sighting.eye:  # Only noise: nothing has moved.
+            return self._announce(mode, PATIENCE)
+        seconds = int(state["now_us"] - state["looked_us"]) / 1e6
+        estimate.absorb(sighting, followed, float(state["news"]), seconds)
+        return self._announce_eye(sighting)
+
+    def _start(self, sighting: Sighting) -> None:
+        """Begin from a search of the whole sensor, forgetting any earlier pupil."""
+        state = self._state
+        if sighting.found or sighting.shut > 0.9:
+            self._estimate = Estimate(sighting)
+            state["swell"], state["purity"], state["pace"] = 0, 0.7, 0
+            self._announce_eye(sighting)
+        else:
+            patience = SEARCH_PATIENCE if self._estimate else 1.3 * state["patience"]
+            self._estimate = None
+            self._announce(LOST, min(patience, PATIENCE))
+
+    def _announce_eye(self, sighting: Sighting) -> None:
+        patience = LID_PATIENCE if 0.1 < sighting.visible < 0.9 else PATIENCE
+        self._announce(BLINK if sighting.shut > sighting.open else DETECTED, patience)
 
     def _announce(self, mode: int, patience: float) -> None:
         """Tell the loop what to follow and write from now on, and when to stop next."""
-        state = self._state
+        state, estimate = self._state, self._estimate
         state["mode"], state["patience"] = mode, patience
         state["news"], state["looked_us"] = 0, state["now_us"]
-        if self._estimate is None or mode == BLINK:
+        if estimate is None or mode == BLINK:
             state["pupil"] = (*[math.nan] * 5, 0)
             return
-        pupil = to_ellipse(*self._estimate)
-        tolerance = TOLERANCE * math.exp(self._estimate[2])
-        state["pupil"] = (*pupil, tolerance**2 / (tolerance**2 + self._variance))
+        pupil = estimate.ellipse
+        state["pupil"] = (*pupil, estimate.confidence)
+        state["gain"] = loop.EDGE_GAIN_PX * estimate.clear / max(pupil.major_px, LEAST_PUPIL_PX)
         angle = math.radians(pupil.angle_deg)
         cos, sin = math.cos(angle), math.sin(angle)
         along, across = 4 / pupil.major_px**2, 4 / pupil.minor_px**2

@@ -63,7 +63,7 @@ def count_events(
     y_px: float,
     cell_px: float,
 ) -> NDArray[np.uint8]:
-    """The fields of a `Memory` and of a `View`, as (1, SIDE, SIDE, CHANNELS). Counts stop at 255."""
+    """A `Memory` in a `View`, as (1, SIDE, SIDE, CHANNELS). Counts stop at 255."""
     size = CHANNELS * SIDE * SIDE
     counts = np.zeros(size + SIDE, np.uint8)
     zoom = 1 / cell_px

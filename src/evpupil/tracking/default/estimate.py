@@ -1,0 +1,72 @@
+"""The tracker's memory of the pupil: a Kalman filter for its centre, and one for its shape."""
+
+import math
+from collections.abc import Sequence
+
+from evpupil.ellipse import Ellipse
+from evpupil.tracking.default.detector import Sighting, to_ellipse
+
+DRIFT = 1.2e-6
+"""The variance that each event adds to the centre, in squared diameters."""
+LID_DRIFT = 0.01
+"""The share of that which a lid's events add: the eye keeps nearly still through a blink."""
+SHAPE_DRIFT_PER_S = 0.003
+"""The variance that time adds to the shape, in squared diameters."""
+SHAPE_DRIFT_PER_MOVE = 0.02
+"""And the share of a move's square that it adds, since perspective changes with the gaze."""
+SURPRISE = 1.6
+"""A sighting further off than this many of its own variances shows that the eye has moved."""
+TOLERANCE = 0.05
+"""Confidence is a half when the expected error is this share of the diameter."""
+
+
+class Estimate:
+    """Sightings share most of their events, so many together count as no more than the best.
+
+    Attributes:
+        clear: Near 1 while no lid is on the pupil, and near 0 as soon as one is.
+    """
+
+    def __init__(self, first: Sighting) -> None:
+        self._centre, self._shape = list(first[:2]), list(first[2:5])
+        self._centre_variance = self._shape_variance = first.error_px**2
+        self.clear = _clear(first)
+
+    @property
+    def ellipse(self) -> Ellipse:
+        return to_ellipse(*self._centre, *self._shape)
+
+    @property
+    def confidence(self) -> float:
+        tolerance = (TOLERANCE * math.exp(self._shape[0])) ** 2
+        return tolerance / (tolerance + self._centre_variance)
+
+    def absorb(
+        self, sighting: Sighting, followed: list[float], events: float, seconds: float
+    ) -> None:
+        """Take in a sighting, and the centre to which the edge's events have led since the last."""
+        clear, self.clear = min(self.clear, _clear(sighting)), _clear(sighting)
+        noise = sighting.error_px**2 / max(sighting.visible, 0.05)
+        diameter_squared = math.exp(2 * self._shape[0])
+
+        # A closing lid drags the outline along, until the network notices the lid.
+        expected = _towards(self._centre, followed, sighting.visible**2)
+        variance = max(
+            self._centre_variance + DRIFT * max(clear, LID_DRIFT) * events * diameter_squared,
+            math.dist(sighting[:2], expected) ** 2 - SURPRISE * noise,
+        )
+        centre = _towards(expected, sighting[:2], variance / (variance + noise))
+        self._centre_variance = min(variance, noise)
+
+        variance = self._shape_variance + SHAPE_DRIFT_PER_S * seconds * diameter_squared
+        variance += SHAPE_DRIFT_PER_MOVE * clear * math.dist(centre, self._centre) ** 2
+        self._shape = _towards(self._shape, sighting[2:5], variance / (variance + noise))
+        self._centre, self._shape_variance = centre, min(variance, noise)
+
+
+def _clear(sighting: Sighting) -> float:
+    return sighting.visible**10
+
+
+def _towards(old: Sequence[float], new: Sequence[float], gain: float) -> list[float]:
+    return [a + gain * (b - a) for a, b in zip(old, new, strict=True)]

@@ -1,0 +1,46 @@
+"""The default model's samples, views and optimiser. The tiny workflow trains it."""
+
+import numpy as np
+import pytest
+import torch
+
+from evpupil.learning.muon import Muon
+from evpupil.samples.clips import simulate_clips
+from evpupil.samples.shards import read_index
+from evpupil.samples.views import ViewMaker
+from evpupil.tracking.api import SHIPPED_MODEL
+from evpupil.tracking.default.detector import OPEN
+from evpupil.tracking.models import Model
+
+
+@pytest.fixture(scope="module")
+def clips(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clips")
+    simulate_clips(folder, range(5000, 5003))  # Past those that the shipped weights learnt from.
+    return read_index([folder])
+
+
+def test_a_clip_is_the_same_in_any_part(clips, tmp_path):
+    simulate_clips(tmp_path, range(5001, 5002))
+    columns = ["x_px", "y_px", "scene"]
+    among_others = clips.loc[clips["user"] == 5001, columns].reset_index(drop=True)
+    assert read_index([tmp_path])[columns].equals(among_others)
+
+
+def test_a_views_truth_turns_and_zooms_with_its_events(clips):
+    views = ViewMaker(clips)(np.arange(len(clips)), np.random.default_rng(0), disturb=False)
+    model, shown = Model(SHIPPED_MODEL, "default"), views.close & (views.scene == OPEN)
+    found = np.array([model.run(counts[None])[0][0, :3] for counts in views.counts[shown]])
+    errors = np.median(np.abs(found - views.ellipse[shown, :3]), axis=0)
+    assert np.abs(views.ellipse[shown, :2]).mean() > 2
+    assert (errors < [0.7, 0.7, 0.15]).all()
+
+
+def test_muon_steps_evenly_in_every_direction_of_a_lopsided_gradient():
+    weights = torch.zeros(16, 4, 3, 3, requires_grad=True)
+    noise = torch.randn(weights.shape, generator=torch.Generator().manual_seed(0))
+    weights.grad = noise * torch.logspace(0, 1.3, 16)[:, None, None, None]
+    Muon([weights], lr=0.1, weight_decay=0).step()
+    sizes = torch.linalg.svdvals(weights.detach().flatten(1))
+    assert sizes.max() < 2 * sizes.min()
+    assert (weights * weights.grad).sum() < 0
