@@ -85,7 +85,7 @@ def _stills(events: Events, track: pd.DataFrame, truth: pd.DataFrame) -> dict[in
     moving = (truth["saccade"] & (truth["visible"] > 0.9)).rolling(25, min_periods=1).sum()
     stills = {}
     for stretch in np.array_split(np.arange(50, len(truth)), _STILLS):
-        t_us = int(truth["t_us"][moving.iloc[stretch].idxmax()])
+        t_us = int(truth["t_us"].iloc[stretch[moving.iloc[stretch].argmax()]])
         ellipse = Ellipse(*rows_at(track, [t_us])[list(Ellipse._fields)].iloc[0])
         frame = draw_frame(events.window(t_us, _STILL_EVENTS), ellipse)
         top, left = (side // 6 for side in frame.shape[:2])

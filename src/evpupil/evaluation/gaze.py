@@ -102,7 +102,7 @@ class _UserTest:
             shown_px = np.array([(check.x_px, check.y_px) for check in calibration.checks])
             scored = scored & ~at_any(index, shown_px)
         self._score("within_user", answers, scored)
-        labels = {"dataset": recording.dataset, "user": recording.user}
+        labels: dict[str, str | int] = {"dataset": recording.dataset, "user": recording.user}
         return [
             index.loc[scored, ["t_us"]].assign(**labels, method=method, x_px=x, y_px=y)
             for method, positions_px in {"target": self._wanted_px, **answers}.items()

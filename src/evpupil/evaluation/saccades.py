@@ -41,7 +41,7 @@ def score_saccades(recordings: Sequence[Path], tracks: Sequence[Path], output: P
                 recording.dataset, True, "gaze", "movements", "saccades_over_2_deg", "truth"
             )
             card.add(trial, saccade_scores(sources["tracked"], sources["truth"]), recording.user)
-        labels = {
+        labels: dict[str, str | int] = {
             "dataset": recording.dataset,
             "simulated": recording.simulated,
             "user": recording.user,

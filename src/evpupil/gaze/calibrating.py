@@ -70,7 +70,8 @@ def _fixations(t_us: NDArray, pupils_px: NDArray, shown: pd.DataFrame) -> NDArra
     start_us, stop_us = shown["start_us"].to_numpy(), shown["stop_us"].to_numpy()
     settled_us = start_us + np.minimum(_SETTLE_US, (stop_us - start_us) * 3 // 5)
     fixations_px = np.full((len(shown), 2), np.nan)
-    for i, (first, stop) in enumerate(np.searchsorted(t_us, np.c_[settled_us, stop_us])):
+    firsts, stops = np.searchsorted(t_us, settled_us), np.searchsorted(t_us, stop_us)
+    for i, (first, stop) in enumerate(zip(firsts, stops, strict=True)):
         if stop > first and t_us[stop - 1] - t_us[first] >= _SHORTEST_VIEW_US:
             fixations_px[i] = np.median(pupils_px[first:stop], axis=0)
     return fixations_px

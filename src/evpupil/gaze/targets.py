@@ -51,5 +51,5 @@ def _check_on_screen(positions: pd.DataFrame, screen: Screen) -> None:
         x, y = outside.iloc[0]
         size = f"{screen.width_px}x{screen.height_px}"
         raise InputError(f"a target at ({x:g}, {y:g}) lies off the {size} screen; {expected}")
-    if len(positions) and positions.max(axis=None) <= 1:
+    if len(positions) and positions.to_numpy().max() <= 1:
         raise InputError(f"the targets' positions look like fractions; {expected}")

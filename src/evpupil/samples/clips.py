@@ -32,7 +32,8 @@ def simulate_clips(folder: str | os.PathLike[str], clips: range) -> None:
 def _clip(number: int) -> tuple[Events, list[dict[str, Any]]]:
     seed = FIRST_SUBJECT + number
     rng = np.random.default_rng([seed, 4])
-    about = {"dataset": "clips", "user": number, "split": "train" if number % 31 else "validation"}
+    split = "train" if number % 31 else "validation"
+    about: dict[str, Any] = {"dataset": "clips", "user": number, "split": split}
     if rng.random() < 0.1:
         events = without_hot_pixels(simulate_scene(seed))[: 4 * SPAN]
         stops = np.geomspace(500, max(len(events), 500), WINDOWS // 2).astype(int)

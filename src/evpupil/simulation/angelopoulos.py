@@ -34,7 +34,7 @@ def write_recording(folder: Path, user: int, settings: GazeSimulation, seed: int
     plan = _stimulus(rng, settings)
     t_us = plan["t_us"].to_numpy()
     angles_deg = SCREEN.to_degrees(plan[["x_px", "y_px"]])
-    targets = Targets(t_us, *angles_deg.T, (plan["kind"] == "p").to_numpy())
+    targets = Targets(t_us, angles_deg[:, 0], angles_deg[:, 1], (plan["kind"] == "p").to_numpy())
     simulated = simulate(_subject(int(rng.integers(2**31))), targets, t_us[-1] / 1e6, seed)
 
     (folder / "frames").mkdir(parents=True, exist_ok=True)

@@ -36,7 +36,7 @@ def write_user(root: Path, user: int, settings: EvEyeSimulation, seed: int) -> N
     """Write one user's recordings under `root/raw_data`, each with the truth in a side file."""
     raw = root / "raw_data"
     person = int(np.random.default_rng([seed, user, 2023]).integers(2**31))
-    truths = {}
+    truths: dict[str, pd.DataFrame] = {}
     for session in settings.sessions:
         number = int(session.replace("_", ""))
         stimulus = saccade_targets if session.endswith("1") else pursuit_targets

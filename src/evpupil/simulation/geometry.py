@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -82,7 +84,7 @@ def lid_shape(subject: Subject) -> tuple[float, float, float, float]:
 
 
 @njit(cache=True, inline="always")
-def lid_margin(u: NDArray, height: NDArray, shape: tuple[float, float, float, float]) -> NDArray:
+def lid_margin(u: Any, height: Any, shape: tuple[float, float, float, float]) -> Any:
     """The v of a lid's margin at `u`, given its v in the middle. Lids meet in the eye's corners."""
     shift, half_width, bend, skew = shape
     across = (u - shift) / half_width

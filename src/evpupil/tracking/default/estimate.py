@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from evpupil.ellipse import Ellipse
 from evpupil.tracking.default.detector import Sighting, to_ellipse
@@ -14,10 +15,21 @@ SHAPE_DRIFT_PER_S = 0.003
 """The variance that time adds to the shape, in squared diameters."""
 SHAPE_DRIFT_PER_MOVE = 0.02
 """And the share of a move's square that it adds, since perspective changes with the gaze."""
+FRESH_EVENTS, STALE_WEIGHT = 150, 0.01
+"""With fewer new events at the pupil, a sighting mostly repeats old ones and counts for less."""
 SURPRISE = 1.6
 """A sighting further off than this many of its own variances shows that the eye has moved."""
 TOLERANCE = 0.05
 """Confidence is a half when the expected error is this share of the diameter."""
+
+
+class Interval(NamedTuple):
+    """What happened between two sightings."""
+
+    seconds: float
+    events: float  # Weighted by how near the eye they fell.
+    fresh_events: float  # Around the outline, beyond those that noise would put there.
+    followed: list[float]  # The centre to which the edge's events have led.
 
 
 class Estimate:
@@ -41,12 +53,12 @@ class Estimate:
         tolerance = (TOLERANCE * math.exp(self._shape[0])) ** 2
         return tolerance / (tolerance + self._centre_variance)
 
-    def absorb(
-        self, sighting: Sighting, followed: list[float], events: float, seconds: float
-    ) -> None:
-        """Take in a sighting, and the centre to which the edge's events have led since the last."""
+    def absorb(self, sighting: Sighting, interval: Interval) -> None:
+        """Move towards a sighting, by as much as it is to be trusted."""
+        seconds, events, fresh_events, followed = interval
         clear, self.clear = min(self.clear, _clear(sighting)), _clear(sighting)
         noise = sighting.error_px**2 / max(sighting.visible, 0.05)
+        noise /= min(max(fresh_events / FRESH_EVENTS, STALE_WEIGHT), 1)
         diameter_squared = math.exp(2 * self._shape[0])
 
         # A closing lid drags the outline along, until the network notices the lid.

@@ -26,6 +26,8 @@ TRAILING_WEIGHT = 0.5
 """The weight of an event that a slow pixel may have fired after the edge had passed."""
 BAND = 0.07
 """Events within this share of the diameter from the outline may be the edge's."""
+RING = (0.2, 2.5)
+"""The outline's surroundings, in its squared radii."""
 SECTORS = 8
 PURITY_GAIN = 0.06
 EDGE_NEWS, NEAR_NEWS, FAR_NEWS = 0.5, 1.0, 0.2
@@ -42,6 +44,7 @@ STATE = np.dtype(
         ("count", np.int64),  # and how many have gone in.
         ("looked_us", np.int64),
         ("news", np.float64),  # Weighted events since the last look.
+        ("on_ring", np.int64),  # Events within `RING` since the last look.
         ("patience", np.float64),  # Look again when news times microseconds reaches this.
         ("mode", np.int64),  # The next row's state.
         ("pupil", np.float64, 6),  # The next row's ellipse and confidence.
@@ -123,8 +126,9 @@ def _take(state: Any, x: int, y: int, brighter: int) -> float:
     normal_x = state.form[0] * dx + state.form[1] * dy
     normal_y = state.form[1] * dx + state.form[2] * dy
     square = normal_x * dx + normal_y * dy
-    if not 0.2 < square < 2.5:
+    if not RING[0] < square < RING[1]:
         return NEAR_NEWS if square < 16 else FAR_NEWS
+    state.on_ring += 1
     radius, inverse = math.sqrt(square), 1 / math.sqrt(normal_x**2 + normal_y**2)
     outside = (radius - 1) * radius * inverse - state.swell
     closeness = 1 - (outside / max(BAND * state.pupil[2], 1.5)) ** 2

@@ -5,11 +5,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from evpupil.ellipse import Ellipse
 from evpupil.errors import InputError
 from evpupil.events import Events
 from evpupil.tracking.default import loop
 from evpupil.tracking.default.detector import DefaultDetector, Sighting
-from evpupil.tracking.default.estimate import Estimate
+from evpupil.tracking.default.estimate import Estimate, Interval
 from evpupil.tracking.default.hot_pixels import HotPixels
 from evpupil.tracking.default.view import SPAN, Memory, View
 from evpupil.tracking.models import Model
@@ -55,6 +56,7 @@ class DefaultTracker:
         )
         self._hot_pixels: HotPixels | None = None
         self._estimate: Estimate | None = None
+        self._sensor_area, self._count_at_look = width * height, 0
 
     def feed(self, packet: Events) -> NDArray[np.void]:
         """The rows that are complete now. A row is, once an event later than it has arrived."""
@@ -95,7 +97,9 @@ class DefaultTracker:
 
         pupil = estimate.ellipse
         followed = list(pupil[:2]) if mode == BLINK else state["pupil"][:2].tolist()
-        sighting = self._detector.look(memory, View.around(*followed, pupil.major_px))
+        sighting = self._detector.look(
+            memory, View.around(followed[0], followed[1], pupil.major_px)
+        )
         if sighting.other > 0.5 or (sighting.doubt > UNSURE and sighting.shut < 0.5):
             elsewhere = self._detector.search(memory, self._whole)
             if sighting.other > 0.5 and (elsewhere.eye or elsewhere.other > 0.9):
@@ -104,9 +108,15 @@ class DefaultTracker:
                 sighting = elsewhere
         if not sighting.eye:  # Only noise: nothing has moved.
             return self._announce(mode, PATIENCE)
-        seconds = int(state["now_us"] - state["looked_us"]) / 1e6
-        estimate.absorb(sighting, followed, float(state["news"]), seconds)
+        estimate.absorb(sighting, self._interval(followed, pupil))
         return self._announce_eye(sighting)
+
+    def _interval(self, followed: list[float], pupil: Ellipse) -> Interval:
+        state, news = self._state, float(self._state["news"])
+        ring_area = (loop.RING[1] - loop.RING[0]) * math.pi / 4 * pupil.major_px * pupil.minor_px
+        by_chance = (int(state["count"]) - self._count_at_look) * ring_area / self._sensor_area
+        fresh = news if state["mode"] == BLINK else int(state["on_ring"]) - 1.5 * by_chance
+        return Interval(int(state["now_us"] - state["looked_us"]) / 1e6, news, fresh, followed)
 
     def _start(self, sighting: Sighting) -> None:
         """Begin from a search of the whole sensor, forgetting any earlier pupil."""
@@ -128,7 +138,8 @@ class DefaultTracker:
         """Tell the loop what to follow and write from now on, and when to stop next."""
         state, estimate = self._state, self._estimate
         state["mode"], state["patience"] = mode, patience
-        state["news"], state["looked_us"] = 0, state["now_us"]
+        state["news"], state["on_ring"], state["looked_us"] = 0, 0, state["now_us"]
+        self._count_at_look = int(state["count"])
         if estimate is None or mode == BLINK:
             state["pupil"] = (*[math.nan] * 5, 0)
             return
