@@ -26,7 +26,7 @@ def to_gaze(path: str) -> pm.Gaze:
         time=(track["t_us"] - track["t_us"].iloc[0]).to_numpy() / 1000,
         time_unit="ms",
         position=position.to_numpy().T,
-        experiment=pm.Experiment(sampling_rate=track.attrs["rate_hz"]),
+        experiment=pm.Experiment(sampling_rate=1e6 / track["t_us"].diff().median()),
     )
 
 

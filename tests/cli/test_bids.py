@@ -107,3 +107,9 @@ def test_it_replaces_no_recording_and_takes_only_legal_labels(evpupil, drawn_tra
     assert evpupil("bids", drawn_track, *OPTIONS).code == 0
     assert "already in the dataset" in evpupil("bids", drawn_track, *OPTIONS).err
     assert "letters and digits" in evpupil("bids", drawn_track, *OPTIONS, "--session", "a_b").err
+
+
+def test_a_start_time_that_json_cannot_hold_is_refused(evpupil, drawn_track, tmp_path):
+    place = "-o", "study", "--subject", 1, "--task", "a", "--eye", "left"
+    assert "start time" in evpupil("bids", drawn_track, *place, "--start-time", "nan").err
+    assert not (tmp_path / "study").exists()

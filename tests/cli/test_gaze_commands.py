@@ -1,10 +1,11 @@
 import io
+import json
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from evpupil import Calibration, Screen
+from evpupil import Calibration, InputError, Screen
 from evpupil.io import read_track, write_track
 from evpupil.tracks import TRACKED, make_rows
 
@@ -47,10 +48,11 @@ def test_a_spreadsheets_table_gives_the_same_file(evpupil, tmp_path):
 
 
 def test_a_refusal_keeps_the_earlier_calibration(evpupil, tmp_path):
-    (tmp_path / "calibration.json").write_text("earlier")
+    evpupil("calibrate", "pupil.csv", "targets.csv", *SCREEN)
+    earlier = (tmp_path / "calibration.json").read_text()
     result = evpupil("calibrate", "pupil.csv", "targets.csv", *SCREEN, "--offset-s", 101.5)
     assert (result.code, "cannot be trusted" in result.err) == (1, True)
-    assert (tmp_path / "calibration.json").read_text() == "earlier"
+    assert (tmp_path / "calibration.json").read_text() == earlier
 
 
 @pytest.mark.parametrize("output", ["pupil.csv", "pupil.csv.json", "targets.csv"])
@@ -83,3 +85,45 @@ def test_movements_are_in_degrees_once_calibrated(evpupil):
     first = pd.read_csv("movements.csv").query("kind == 'saccade'").iloc[0]
     # From the centre to 760 and 390 px off it: 236 mm, at 600 mm.
     assert first["amplitude_deg"] == pytest.approx(21.5, abs=0.3)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("calibrate", "pupil.csv", "targets.csv", *SCREEN),
+        ("movements", "pupil.csv"),
+        ("evaluate", "pupil.csv", "pupil.csv"),
+    ],
+    ids=lambda command: command[0],
+)
+def test_only_an_earlier_result_is_replaced(evpupil, tmp_path, command):
+    (tmp_path / "eye.csv").write_text("t_us,x,y,p\n1,2,3,1\n")
+    for name in ("eye.csv", "pupil.csv.json"):
+        before = (tmp_path / name).read_text()
+        assert evpupil(*command, "-o", name).code == 1
+        assert (tmp_path / name).read_text() == before
+    assert [evpupil(*command, "-o", "result.csv").code for _ in range(2)] == [0, 0]
+
+
+def test_a_screen_whose_sides_are_swapped_is_refused(evpupil):
+    result = evpupil("calibrate", "pupil.csv", "targets.csv", *SCREEN, "--screen-mm", "299x531")
+    assert "give the width first" in result.err
+
+
+def test_a_target_with_half_a_position_is_named(evpupil, tmp_path):
+    targets = tmp_path / "targets.csv"
+    targets.write_text(targets.read_text().replace("200,150", "200,"))
+    assert "row 2 of the targets" in evpupil("calibrate", "pupil.csv", targets, *SCREEN).err
+
+
+def test_gaze_added_in_python_carries_its_screen_and_checks_the_sensor(evpupil, tmp_path):
+    evpupil("calibrate", "pupil.csv", "targets.csv", *SCREEN)
+    calibration, track = Calibration.load("calibration.json"), read_track("pupil.csv")
+    write_track("gaze.csv", calibration.apply(track))
+    assert "calibration" not in track.attrs
+    evpupil("bids", "gaze.csv", "-o", "study", "--subject", 1, "--task", "a", "--eye", "left")
+    events = json.loads((tmp_path / "study/sub-1/beh/sub-1_task-a_events.json").read_text())
+    assert events["StimulusPresentation"]["ScreenDistance"] == 0.6
+    track.attrs.update(width=640, height=480)
+    with pytest.raises(InputError, match="made on a 346x260 sensor"):
+        calibration.apply(track)

@@ -129,6 +129,7 @@ def example(name, track, monkeypatch):
 
 def test_the_pymovements_example_finds_the_three_fixations(drawn_track, monkeypatch):
     pytest.importorskip("pymovements")
+    drawn_track.with_suffix(".csv.json").unlink()  # A csv is often passed on without its record.
     events = example("to_pymovements.py", drawn_track, monkeypatch)["gaze"].events.frame
     assert events["onset"].to_list() == pytest.approx([0, 400, 800], abs=5)
 

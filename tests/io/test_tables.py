@@ -106,3 +106,19 @@ def test_other_versions_cut_off_tracks_and_other_tables_are_refused(tmp_path, ro
     (tmp_path / "a.csv.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(InputError, match="format 99"):
         read_track(path)
+
+
+def test_a_damaged_record_and_a_wrong_state_are_named(tmp_path, rows):
+    path = tmp_path / "a.csv"
+    write_track(path, rows)
+    path.write_text(path.read_text().replace("blink", "shut"))
+    with pytest.raises(InputError, match=r"row 2 has the state 'shut'.*lost$"):
+        read_track(path)
+    (tmp_path / "a.csv.json").write_text("{")
+    with pytest.raises(InputError, match=r"a\.csv\.json, is damaged"):
+        read_track(path)
+
+
+def test_an_added_column_of_words_is_refused_by_name(tmp_path, rows):
+    with pytest.raises(InputError, match="unlike trial"):
+        write_track(tmp_path / "a.csv", pd.DataFrame(rows).assign(trial="first"))

@@ -168,3 +168,32 @@ def test_many_stray_lines_are_refused_by_the_first(tmp_path, events, chunking):
 def test_text_without_events_says_where(tmp_path, rows, message):
     with pytest.raises(InputError, match=message):
         read_events(write(tmp_path, rows), SIZE)
+
+
+def read_times(tmp_path, times):
+    return read_events(write(tmp_path, [f"{t!r},2,3,1" for t in times.tolist()]), SIZE).t_us
+
+
+def test_rounding_noise_does_not_pass_for_decimals(tmp_path):
+    t_us = 7 * np.arange(5000)
+    np.testing.assert_array_equal(read_times(tmp_path, t_us * 1e-6 * 1e6), t_us)
+    with pytest.raises(InputError, match="--time-unit"):
+        read_times(tmp_path, t_us * 0.001)
+
+
+def test_whole_thousands_may_be_nanoseconds(tmp_path):
+    t_us = 7 * np.arange(5000)
+    with pytest.raises(InputError, match="--time-unit"):
+        read_times(tmp_path, t_us * 1000)
+    coarse_us = t_us // 1000 * 1000
+    np.testing.assert_array_equal(read_times(tmp_path, coarse_us), coarse_us)
+
+
+def test_a_few_rows_that_all_misfit_their_header_name_the_first(tmp_path):
+    with pytest.raises(InputError, match="line 2 "):
+        read_events(write(tmp_path, ["t x y p", "1 100 2 3 1", "2 200 2 3 0"]), SIZE)
+
+
+def test_columns_may_be_one_string_as_on_the_command_line(tmp_path):
+    events = read_events(write(tmp_path, ["2,3,1,100"]), SIZE, columns="x,y,p,t")
+    assert np.concatenate(events.columns).tolist() == [100, 2, 3, 1]

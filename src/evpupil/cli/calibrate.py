@@ -42,11 +42,13 @@ def calibrate(
 ) -> None:
     """Fit gaze to a track and the targets that were looked at."""
     from evpupil.gaze import calibrating
+    from evpupil.gaze.calibration import FORMAT
     from evpupil.gaze.screen import Screen
     from evpupil.io.tables import read_timed_table
     from evpupil.io.track_files import read_track, side_file
 
     shared.protect_inputs(output, track, side_file(track), targets)
+    shared.protect_others(output, "a calibration", FORMAT.encode())
     width_px, height_px = _pair("--screen-px", screen_px)
     screen = Screen(
         round(width_px), round(height_px), *_pair("--screen-mm", screen_mm), distance_mm

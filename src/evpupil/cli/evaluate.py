@@ -49,10 +49,11 @@ def evaluate(
 ) -> None:
     """Score a track against labelled pupil centres."""
     from evpupil.files import atomic_path
-    from evpupil.io.track_files import read_track
+    from evpupil.io.track_files import read_track, side_file
 
     if output:
-        shared.protect_inputs(output, track, labels)
+        shared.protect_inputs(output, track, side_file(track), labels)
+        shared.protect_others(output, "a table of scores", b"metric,value,n")
     rows = read_track(track)
     if rows.empty:
         raise InputError(f"{track} has no rows to score")

@@ -36,14 +36,12 @@ def movements(
             raise InputError(
                 f"{output}: the list of movements is csv, so its name must end in .csv"
             )
+        shared.protect_others(output, "a list of movements", b"kind,start_us")
     rows = read_track(track)
     if calibration:
         from evpupil.gaze.calibration import Calibration
 
-        loaded = Calibration.load(calibration)
-        if "width" in rows.attrs:
-            loaded.check_sensor(rows.attrs["width"], rows.attrs["height"])
-        rows = loaded.apply(rows)
+        rows = Calibration.load(calibration).apply(rows)
     table = find_movements(rows, min_velocity_deg_s, min_amplitude_deg)
     text = table.to_csv(index=False, float_format="%.3f", lineterminator="\n")
     if output:

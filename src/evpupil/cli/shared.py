@@ -75,8 +75,12 @@ def parse_size(text: str | None) -> tuple[int, int] | None:
 
 def reading(size: Size, camera: Camera, columns: Columns, time_unit: TimeUnit) -> dict[str, Any]:
     """The options about a recording, as `stream_events` takes them."""
-    names = columns.split(",") if columns else None
-    return {"size": parse_size(size), "camera": camera, "columns": names, "time_unit": time_unit}
+    return {
+        "size": parse_size(size),
+        "camera": camera,
+        "columns": columns or None,
+        "time_unit": time_unit,
+    }
 
 
 def protect_inputs(output: Path, *inputs: Path | None) -> None:
@@ -85,6 +89,17 @@ def protect_inputs(output: Path, *inputs: Path | None) -> None:
         raise InputError(f"{output} is a folder; give the name of a file")
     if output.exists() and any(path and path.exists() and path.samefile(output) for path in inputs):
         raise InputError(f"{output} is an input, and is never overwritten; give another output")
+
+
+def protect_others(output: Path, kind: str, mark: bytes) -> None:
+    """Refuse to replace a file unless it is an earlier result, with `mark` near its start."""
+    if output.is_file():
+        with output.open("rb") as file:
+            start = file.read(64)
+        if start and mark not in start:
+            raise InputError(
+                f"{output} exists and is not {kind}; give another output, or remove it"
+            )
 
 
 def with_progress(stream: EventStream) -> Iterator[Events]:

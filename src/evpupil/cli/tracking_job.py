@@ -113,12 +113,8 @@ class TrackingJob:
             "model_digest": tracker.model_digest,
             "rate_hz": (self.rate_hz or RATE_HZ) if self.method == "default" else None,
         }
-        if calibration := self._calibration:
-            info["calibration"] = {
-                "screen": asdict(calibration.screen),
-                "error_deg": calibration.error_deg,
-                "max_error_deg": calibration.max_error_deg,
-            }
+        if self._calibration:
+            info["calibration"] = self._calibration.summary
         return info
 
 

@@ -22,6 +22,7 @@ _SETTLE_US = 600_000  # Reaction, the saccade and its correction.
 _SHORTEST_VIEW_US = 100_000
 _SMALLEST_MISS_DEG = 4.0
 _NARROWEST_SPREAD_DEG = 1.0
+_MOST_STRETCH = 1.5  # A 5:4 picture that fills a 16:9 panel is stretched by 1.42.
 
 
 def calibrate(
@@ -42,6 +43,7 @@ def calibrate(
     Raises:
         InputError: The result could not be trusted. The message says why.
     """
+    _check_shape(screen)
     shown = showings(targets, screen)
     _check_targets(shown[POSITION].to_numpy(), screen, "stand still long enough")
     seen = track.dropna(subset=POSITION).sort_values("t_us", kind="stable")
@@ -133,6 +135,16 @@ def _left_out_errors(fits: Fits, pupils_px: NDArray, gazes: NDArray, used: NDArr
         here = positions == position
         errors_deg[here] = angle_between(fits.fit(used & ~here).look(pupils_px[here]), gazes[here])
     return errors_deg
+
+
+def _check_shape(screen: Screen) -> None:
+    """A swapped width and height still fit well, but make every angle wrong."""
+    stretch = (screen.width_mm / screen.height_mm) / (screen.width_px / screen.height_px)
+    if not 1 / _MOST_STRETCH <= stretch <= _MOST_STRETCH:
+        raise InputError(
+            f"a picture of {screen.width_px}x{screen.height_px} px does not have the shape of "
+            f"{screen.width_mm:g}x{screen.height_mm:g} mm; give the width first in both"
+        )
 
 
 def _check_targets(positions_px: NDArray, screen: Screen, which: str) -> None:

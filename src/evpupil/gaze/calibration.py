@@ -8,7 +8,7 @@ import os
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numba
 import numpy as np
@@ -79,6 +79,12 @@ class Calibration:
         """The largest of those errors."""
         return max(self._errors_deg)
 
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What a track records of the calibration that gave its gaze."""
+        errors = {"error_deg": self.error_deg, "max_error_deg": self.max_error_deg}
+        return {"screen": asdict(self.screen), **errors}
+
     @overload
     def apply(self, rows: NDArray[np.void]) -> NDArray[np.void]: ...
     @overload
@@ -86,7 +92,8 @@ class Calibration:
     def apply(self, rows: NDArray[np.void] | pd.DataFrame) -> NDArray[np.void] | pd.DataFrame:
         """A copy of a track, or of the rows from `Tracker.feed`, with `GAZE_COLUMNS` added.
 
-        Gaze is NaN where there is no pupil. Positions may lie off the screen.
+        Gaze is NaN where there is no pupil. Positions may lie off the screen. A DataFrame gains
+        `summary` in its `attrs`, and is refused if they name a sensor of another size.
         """
         if isinstance(rows, np.ndarray):
             if rows.dtype != ROW:
@@ -97,10 +104,14 @@ class Calibration:
             words = np.ascontiguousarray(rows).view(np.float64)
             _extend(words, _ROW_WORDS, _X_WORD, extended.view(np.float64), *self._geometry)
             return extended
+        if "width" in rows.attrs:
+            self.check_sensor(rows.attrs["width"], rows.attrs["height"])
         gaze = np.empty((len(rows), 2 + len(GAZE_COLUMNS)))
         centres = np.column_stack([rows["x_px"], rows["y_px"]]).astype(float)
         _extend(centres.ravel(), 2, 0, gaze.ravel(), *self._geometry)
-        return rows.assign(**dict(zip(GAZE_COLUMNS, gaze.T[2:], strict=True)))
+        track = rows.assign(**dict(zip(GAZE_COLUMNS, gaze.T[2:], strict=True)))
+        track.attrs["calibration"] = self.summary
+        return track
 
     def check_sensor(self, width: int, height: int) -> None:
         """Refuse a recording that cannot come from the camera that was calibrated."""

@@ -24,6 +24,11 @@ def showings(targets: pd.DataFrame, screen: Screen) -> pd.DataFrame:
     """
     if missing := [name for name in ("t_us", *POSITION) if name not in targets]:
         raise InputError(f"the targets lack the columns {', '.join(missing)}")
+    if (half := targets[POSITION].isna().sum(axis=1) == 1).any():
+        raise InputError(
+            f"row {half.argmax() + 1} of the targets has only one of x and y; "
+            "give both, or neither where no target is shown"
+        )
     log = targets.sort_values("t_us", kind="stable")
     _check_on_screen(log[POSITION].dropna(), screen)
     log = log[log[POSITION].diff().ne(0).any(axis=1)]

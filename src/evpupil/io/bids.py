@@ -92,6 +92,8 @@ def write_bids(
         raise InputError(f"{table} is already in the dataset; give another --run, or remove it")
     if track.empty or np.ptp(track["t_us"]) > MAX_HOURS * 3600e6:
         raise InputError(f"BIDS takes a track with some rows and of at most {MAX_HOURS} hours")
+    if not np.isfinite(start_time_s):
+        raise InputError(f"the start time must be a number of seconds, not {start_time_s}")
     on_screen = "gaze_x_px" in track
     if on_screen and "calibration" not in track.attrs:
         raise InputError("the track's .json file, which gives the screen's geometry, is missing")

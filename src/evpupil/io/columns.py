@@ -127,16 +127,20 @@ def _check_usual_order(block: Block) -> None:
 
 def _evident_unit(t: NDArray) -> str:
     """The only unit that suits both the times' precision and a camera's event rate."""
+    # Converting a unit leaves noise in the last bits, as in 9 * 0.001 = 0.009000000000000001.
+    noise = 2 * np.finfo(t.dtype).eps if t.dtype.kind == "f" else 0
     t = t[np.isfinite(t)].astype(np.float64)
-    if (t == np.rint(t)).all():
-        units = ["ns" if len(t) and np.median(t) > 1e17 else "us"]
+    # Cameras count microseconds, so milliseconds have no fourth decimal and nanoseconds end in 000.
+    if not np.allclose(t, np.rint(t), noise, 1e-7):
+        units = ["s", "ms"] if np.allclose(t, np.round(t, 3), noise, 1e-7) else ["s"]
     else:
-        # Cameras count microseconds, so a time in milliseconds never has a fourth decimal.
-        units = ["s", "ms"] if (t == np.round(t, 3)).all() else ["s"]
+        units = ["ns" if len(t) and np.median(t) > 1e17 else "us"]
     if len(t) > _RATE_SAMPLE and t.min() < t.max():
         span = np.median(np.abs(t[_RATE_SAMPLE:] - t[:-_RATE_SAMPLE])) / _RATE_SAMPLE / 1e6
         low, high = _USUAL_EVENTS_PER_S
         units = [unit for unit in units if 1 / high <= span * UNITS_US[unit] <= 1 / low]
+        if units == ["us"] and span * UNITS_US["ns"] >= 1 / high and not (np.rint(t) % 1000).any():
+            units.append("ns")
     if len(units) != 1:
         raise InputError(
             f"cannot tell the unit of times that run from {t[0]:.16g} to {t[-1]:.16g} over "

@@ -91,6 +91,7 @@ def stream_events(
     Raises:
         InputError: At once or while reading, if the source is unreadable, ambiguous or empty.
     """
+    columns = columns.split(",") if isinstance(columns, str) else columns
     options, faults = Options(size, camera, columns, time_unit), Faults()
     with naming(source):
         module, function = _reader_for(source).split(".")

@@ -140,6 +140,7 @@ class _Parser:
 
     def parse(self, chunks: Iterator[bytes], line_number: int) -> Iterator[Block]:
         """The chosen columns of each chunk, the first of which starts at `line_number`."""
+        events = 0
         for chunk in chunks:
             block = None if self._untidy else self._with_arrow(chunk)
             if block is None:
@@ -148,7 +149,10 @@ class _Parser:
             line_number += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == chunk[-1]))
             if too_many(self._faults.unreadable_rows, line_number):
                 raise InputError(f"too many rows are unreadable; {self._first_fault}")
+            events += len(block[0])
             yield block
+        if self._first_fault and not events:
+            raise InputError(self._first_fault)
 
     def _with_arrow(self, chunk: bytes) -> Block | None:
         try:

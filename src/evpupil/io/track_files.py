@@ -53,6 +53,8 @@ class TrackWriter:
         dtype: np.dtype = ROW,
     ) -> None:
         self.path = check_track_path(path)
+        if words := [name for name in dtype.names or () if dtype[name].hasobject]:
+            raise InputError(f"a track's added columns must hold numbers, unlike {words[0]}")
         versions = {"format_version": FORMAT_VERSION, "evpupil_version": version("evpupil")}
         self.info = {**(info or {}), **versions}
         self._dtype = dtype
@@ -157,10 +159,14 @@ def read_track_info(path: str | os.PathLike[str]) -> dict[str, Any]:
         if not path.exists():
             raise InputError("does not exist")
         if _is_csv(path):
-            record = side_file(path).read_text() if side_file(path).exists() else "{}"
+            record = side_file(path).read_bytes() if side_file(path).exists() else "{}"
         else:
             record = (pq.read_metadata(path).metadata or {}).get(_KEY, "{}")
-        info = json.loads(record)
+        try:
+            info = json.loads(record)
+        except ValueError:
+            where = side_file(path) if _is_csv(path) else "its metadata"
+            raise InputError(f"the record of what made it, in {where}, is damaged") from None
         if info and info.get("format_version") != FORMAT_VERSION:
             raise InputError(
                 f"is a track in format {info.get('format_version')}, and this evpupil reads "
@@ -206,8 +212,12 @@ def _check(track: pd.DataFrame) -> None:
     if missing := [name for name in ROW.names or () if name not in track]:
         raise InputError(f"is not a track from evpupil: it has no column {', '.join(missing)}")
     if not track["state"].isin(STATES).all():
-        row = np.argmin(track["state"].isin(STATES))
-        raise InputError(f"row {row + 1} has no state of {', '.join(STATES)}; is it cut off?")
+        row = int(np.argmin(track["state"].isin(STATES)))
+        raise InputError(
+            f"row {row + 1} has the state {track['state'].iloc[row]!r}, not one of "
+            + ", ".join(STATES)
+            + "; is it cut off?" * (row == len(track) - 1)
+        )
     for name in ROW.names or ():
         if name != "state" and len(track) and track[name].dtype.kind not in "iuf":
             raise InputError(f"its column {name} holds something other than numbers")
