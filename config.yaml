@@ -109,19 +109,20 @@ thesis_tracker:
 # The default tracker's model, for the target `weights` and for comparison.retrain_default.
 # These are the settings of the weights that ship. All are ours.
 clips:
-  clips: 3200  # Simulated, each of another subject and camera.
+  clips: 960  # Simulated, each of another subject and camera.
   jobs: 16  # They are simulated in this many parts.
 default_model:
   recorded_share: 0.25  # Of each batch, from datasets instead of clips.
   training:
-    epochs: 20
-    epoch_samples: 1000000
-    batch_size: 1024
+    epochs: 30
+    epoch_samples: 80000
+    batch_size: 128
     optimiser: muon
     learning_rate: 0.004
     weight_decay: 0.05
     schedule: cosine
     clip_norm: 2
+    threads: 1
 
 # Gaze, after Kanno and Isogawa (2024). The paper gives no sizes, so a value is ours unless marked.
 event_frames:
@@ -157,7 +158,7 @@ scales:
   demo:  # Minutes on two cores.
     simulated_users:
       ev_eye: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 44, 45, 46]
-      angelopoulos: [4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
+      angelopoulos: [4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23]
     simulation:  # What is recorded of each simulated EV-Eye user.
       eyes: [left]
       sessions: ["2_0_1"]  # Of 1_0_2, 2_0_1 and 2_0_2. The last digit: 1 saccades, 2 pursuit.

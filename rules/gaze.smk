@@ -19,7 +19,7 @@ rule simulate_angelopoulos:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=memory(by_scale(demo=1000, full=3000)),
+        mem_mb=memory(by_scale(demo=1500, full=5000)),
         runtime=20,
     params:
         code=code("simulate_angelopoulos"),

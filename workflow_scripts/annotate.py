@@ -1,7 +1,7 @@
+from evpupil.gpu import has_gpu
 from evpupil.samples.annotation import annotate, cpu_predictor
 from evpupil.tracking.thesis.settings import PupilLimits
 from evpupil.workflow.job import running
-from evpupil.workflow.machine import has_gpu
 
 with running(snakemake) as job:
     if has_gpu():

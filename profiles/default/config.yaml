@@ -2,6 +2,7 @@
 # -j says. On a cluster, replace it: --workflow-profile slurm
 __use_yte__: true
 __definitions__:
+  - from evpupil.gpu import has_gpu
   - from evpupil.workflow import machine
 
 # Without `code`, which goes by a script's time of change: each rule carries a digest instead.
@@ -15,4 +16,4 @@ resources:
   busy_cores: ?machine.cores()
   mem_mb: ?machine.memory_mb()
   # One job at a time on the GPU. Without a GPU, such jobs need not queue.
-  gpu: ?1 if machine.has_gpu() else machine.cores()
+  gpu: ?1 if has_gpu() else machine.cores()

@@ -26,6 +26,12 @@ def test_early_frame_times_are_restored_exactly(early):
     assert repaired["repaired"].tolist() == early
 
 
+def test_one_late_frame_does_not_move_the_others():
+    times = 300_000_000 + 40_000 * np.arange(6)
+    repaired = repair_times(frames_at(times + 2**31 * (np.arange(6) == 2)), 300_000_000)
+    assert repaired["t_us"].tolist() == times.tolist()
+
+
 def test_a_clock_wrap_is_undone_and_other_backward_steps_are_left_out():
     times = 2**32 - 100_000 + 40_000 * np.arange(6)
     assert repair_times(frames_at(times % 2**32), None)["t_us"].tolist() == times.tolist()

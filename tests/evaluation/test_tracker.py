@@ -101,21 +101,20 @@ def test_a_cut_off_recording_is_scored_as_far_as_it_goes_and_an_empty_one_is_nam
 
 
 @pytest.mark.parametrize(
-    ("method", "dataset", "user", "expected"),
+    ("dataset", "user", "expected"),
     [
-        ("thesis", "e_track", 4, "seen"),
-        ("thesis", "angelopoulos", 4, "seen"),  # The same person.
-        ("thesis", "ev_eye", 4, "unseen"),  # Another person with that number.
-        ("thesis", "e_track", 7, "unseen"),
-        ("default", "e_track", 7, "seen"),  # Held out here, but not from the shipped weights.
-        ("default", "angelopoulos", 9, "unseen"),
-        ("retrained", "e_track", 5, "seen"),
-        ("default", "three_et", 7, "unseen"),
+        ("e_track", 4, "seen"),
+        ("angelopoulos", 4, "seen"),  # The same person.
+        ("ev_eye", 4, "unseen"),  # Another person with that number.
+        ("e_track", 7, "seen"),  # Held out here, but not from the shipped weights.
+        ("angelopoulos", 9, "unseen"),
+        ("e_track", 5, "seen"),
+        ("three_et", 7, "unseen"),
     ],
 )
-def test_who_counts_as_seen(method, dataset, user, expected):
+def test_who_counts_as_seen(dataset, user, expected):
     splits = {"dataset": "e_track", "user": [4, 5, 7], "split": ["train", "validation", "unseen"]}
-    assert Exposure(pd.DataFrame(splits), []).protocol(method, dataset, user) == expected
+    assert Exposure(pd.DataFrame(splits), []).protocol(dataset, user) == expected
 
 
 def test_simulated_users_of_the_angelopoulos_layout_are_strangers(tmp_path, world, disguise):
@@ -123,7 +122,7 @@ def test_simulated_users_of_the_angelopoulos_layout_are_strangers(tmp_path, worl
     exposure = Exposure(
         pd.DataFrame([{"dataset": "e_track", "user": 4, "split": "train"}]), [simulated]
     )
-    assert exposure.protocol("default", "angelopoulos", 4) == "unseen"
+    assert exposure.protocol("angelopoulos", 4) == "unseen"
 
 
 @pytest.fixture

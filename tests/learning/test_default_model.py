@@ -16,7 +16,7 @@ from evpupil.tracking.models import Model
 @pytest.fixture(scope="module")
 def clips(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clips")
-    simulate_clips(folder, range(5000, 5003))  # Past those that the shipped weights learnt from.
+    simulate_clips(folder, range(5000, 5003))  # Beyond those that the shipped weights learnt from.
     return read_index([folder])
 
 

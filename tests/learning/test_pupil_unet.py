@@ -12,7 +12,7 @@ from evpupil.learning.detector import DonutTask, train_detector
 from evpupil.learning.encoder import Encoder, fetch_encoder
 from evpupil.learning.pupil_unet import PupilUNet, simam
 from evpupil.learning.settings import PupilUNetSettings, TrainingSettings
-from evpupil.samples.donuts import donut_mask
+from evpupil.samples.donuts import donut_pixels
 from evpupil.samples.settings import DonutSettings
 from evpupil.samples.shards import iter_events, read_index, write_samples
 from evpupil.tracking.models import Model
@@ -78,7 +78,8 @@ def test_training_and_tracking_see_the_same_surface_and_donut(folder):
     for i, events in enumerate(iter_events(index)):
         np.testing.assert_array_equal(batch.surfaces[i], sits(events, SITS))
         pupil = Ellipse(*index.loc[i, list(Ellipse._fields)])
-        np.testing.assert_array_equal(batch.outside_px[i] == 0, donut_mask(pupil, WIDTH, HEIGHT, 5))
+        inside = np.flatnonzero(batch.outside_px[i] == 0)
+        np.testing.assert_array_equal(inside, np.sort(donut_pixels(pupil, WIDTH, HEIGHT, 5)))
 
 
 def test_augmented_crops_keep_the_events_on_the_donut(folder, monkeypatch):

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from evpupil import Ellipse, Events
 from evpupil.samples.annotation import pupil_in_mask
-from evpupil.samples.donuts import confidence, donut_mask, donut_pixels
+from evpupil.samples.donuts import confidence, donut_pixels
 from evpupil.tracking.thesis.settings import PupilLimits
 
 
@@ -23,7 +23,7 @@ def pupils(x):
 def test_a_donut_is_the_band_around_the_outline_even_off_the_sensor(pupil):
     pixels = np.indices((80, 100))[::-1].transpose(1, 2, 0)
     distance = KDTree(pupil.outline(500)).query(pixels, distance_upper_bound=4)[0]
-    mask = donut_mask(pupil, 100, 80, 5)
+    mask = np.isin(np.arange(8000), donut_pixels(pupil, 100, 80, 5)).reshape(80, 100)
     assert mask[distance < 2.2].all() and not mask[distance > 2.8].any()
 
 

@@ -97,6 +97,13 @@ def test_broken_frames_and_frames_without_a_pupil_are_counted_and_left_out(recor
     assert list(index["frame"]) == list(chosen["frame"].drop([0, 3]))
 
 
+def test_many_unreadable_frames_stop_the_annotation(recordings, tmp_path):
+    chosen = choose(recordings, tmp_path, Users((1,), ()))
+    chosen.assign(file="gone.png").to_parquet(tmp_path / "chosen.parquet")
+    with pytest.raises(InputError, match="still in place"):
+        finish(recordings, tmp_path)
+
+
 def test_every_stage_accepts_that_no_frame_was_chosen(recordings, tmp_path):
     assert choose(recordings, tmp_path, Users((7,), ())).empty
     assert all(table.empty for table in finish(recordings, tmp_path))

@@ -160,6 +160,10 @@ def test_results_without_snakemakes_record_are_not_trusted(finished, project):
         ("cli/track.py", set()),
         ("report/templates/page.html", REPORT),
         ("learning/pupil_unet.py", DETECTOR),
+        (
+            "tracking/default/estimate.py",
+            MODEL | {"score_blinks", "score_gaze", "score_saccades", "score_tobii"},
+        ),
         ("datasets/e_track.py", E_TRACK),
         ("io/hdf5.py", EV_EYE | ANGELOPOULOS),  # Loaded by name, not by an import statement.
     ],

@@ -39,8 +39,8 @@ def parse_names(files: Iterable[str], name: re.Pattern[str]) -> pd.DataFrame:
 def repair_times(frames: pd.DataFrame, first_event_us: int | None) -> pd.DataFrame:
     """Frames whose `t_us` rises strictly, with a column `repaired`.
 
-    A 32-bit clock is unwrapped, and a time that is 2^31 us early gets that added. The other
-    frames show which are early; if all are, the events do. Both frames around any other backward
+    A 32-bit clock is unwrapped, and a time that is 2^31 us off is restored. The events show which
+    are off; without events, the early ones are. Both frames around any other backward
     step are left out, since either may be the wrong one.
     """
     named = frames["t_us"].to_numpy()
@@ -48,8 +48,8 @@ def repair_times(frames: pd.DataFrame, first_event_us: int | None) -> pd.DataFra
         return frames.assign(repaired=np.zeros(0, bool))
     times = named + 2**32 * np.cumsum(np.diff(named, prepend=named[0]) < -1.5 * _SLIP_US)
     start = times - frames["frame"].to_numpy() * _PERIOD_US
-    latest = start.max() if first_event_us is None else max(start.max(), first_event_us)
-    times += _SLIP_US * (np.abs(latest - start - _SLIP_US) < _SLIP_US // 4)
+    early_us = (start.max() if first_event_us is None else first_event_us) - start
+    times += _SLIP_US * np.sign(early_us) * (np.abs(np.abs(early_us) - _SLIP_US) < _SLIP_US // 4)
     rises = np.diff(times) > 0
     kept = frames.assign(t_us=times, repaired=times != named)[
         np.append(rises, True) & np.append(True, rises)

@@ -63,9 +63,11 @@ def score_blinks(
 def _opening(
     recording: Recording, frames: GazeFrames, track: pd.DataFrame, reference: pd.DataFrame
 ) -> pd.DataFrame:
-    """Both verdicts and the nearest label at each voxel grid of the first seconds, for a plot."""
+    """Both verdicts and the nearest label at each voxel grid around the first blink, for a plot."""
     index = frames.index.drop_duplicates("t_us")
-    index = index[index["t_us"] < index["t_us"].min() + _PLOTTED_US]
+    closed_us = reference.loc[reference["closed"] == 1, "t_us"]
+    start_us = max([index["t_us"].min(), *(closed_us.head(1) - _PLOTTED_US // 2)])
+    index = index[index["t_us"].between(start_us, start_us + _PLOTTED_US)]
     rows = pd.merge_asof(
         index[["t_us", "box_events", "blink"]].rename(columns={"blink": "box_rule"}),
         reference[["t_us", "closed"]],

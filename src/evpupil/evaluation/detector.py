@@ -50,7 +50,7 @@ def score_detectors(
         detector = Detector(algorithm, model, settings if algorithm == "thesis" else None)
         found = _detect(detector, tests)
         people = tests[["dataset", "user"]].itertuples(index=False)
-        found["protocol"] = [exposure.protocol(method, *person) for person in people]
+        found["protocol"] = [exposure.protocol(*person) for person in people]
         measured = stack(measure(found.join(reference, how="inner")) for reference in known)
         if measured.empty:
             continue

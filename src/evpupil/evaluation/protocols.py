@@ -1,4 +1,4 @@
-"""The methods compared, and which users count as seen by each."""
+"""The methods compared, and which users count as seen."""
 
 from __future__ import annotations
 
@@ -16,12 +16,11 @@ SHIPPED_UNSEEN_USERS = (5, 9, 12, 19, 24)
 
 
 class Exposure:
-    """Tells strangers from the people whom a method may have learned from.
+    """Tells strangers from the people whom any method may have learned from.
 
     A user is `unseen` only if none of the workflow's training, validation or seen-test samples
-    are theirs and, for the default tracker, the shipped weights never saw them either. The
-    workflow's users stay `seen` for the shipped weights too, which know none of EV-Eye's, so that
-    the methods' `unseen` rows cover the same people.
+    are theirs and the shipped weights never saw them either. That holds for all methods alike, so
+    that their `unseen` rows cover the same people.
 
     Args:
         index: The samples' index.
@@ -33,12 +32,11 @@ class Exposure:
         known = index.loc[index["split"] != "unseen", ["dataset", "user"]].drop_duplicates()
         self._known = {(self._people(dataset), user) for dataset, user in known.to_numpy()}
 
-    def protocol(self, method: str, dataset: str, user: int) -> str:
+    def protocol(self, dataset: str, user: int) -> str:
         """`seen` or `unseen`."""
         people = self._people(dataset)
         shipped = people == "e_track" and user not in SHIPPED_UNSEEN_USERS
-        seen = (people, user) in self._known or (shipped and ALGORITHMS[method] == "default")
-        return "seen" if seen else "unseen"
+        return "seen" if shipped or (people, user) in self._known else "unseen"
 
     def _people(self, dataset: str) -> str:
         # E-Track was cut from the real Angelopoulos recordings.

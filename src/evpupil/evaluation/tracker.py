@@ -39,7 +39,7 @@ def score_trackers(
     """Score what `track_recording` wrote, causally, against every reference of its recording.
 
     Besides the tidy table, the folder `output` gets `recordings` (scores of each), `distributions`
-    (see `track_scores.distribution`) and `trajectories` (the start of one recording per dataset).
+    (see `track_scores.distribution`) and `trajectories` (a part of one recording per dataset).
 
     Args:
         samples: The folders that the workflow's models trained on, to tell seen from unseen users.
@@ -96,7 +96,7 @@ class _Run:
         method, costs = track.attrs["method"], track.attrs["costs"]
         # pandas copies attrs at every step.
         track.attrs = {}
-        protocol = self._exposure.protocol(method, source.dataset, source.user)
+        protocol = self._exposure.protocol(source.dataset, source.user)
         trial = Trial(source.dataset, source.simulated, "tracker", method, protocol, "none")
         rhythm = track_scores.rhythm_scores(track, duration_ms(source), source.checks["last_t_us"])
         self.card.add(trial, rhythm | {name: Score(*costs[name]) for name in costs}, source.user)
@@ -145,18 +145,16 @@ class _Run:
         self, trial: Trial, source: Recording, track: pd.DataFrame, known: dict[str, pd.DataFrame]
     ) -> None:
         """Keep each dataset's first recording, never its best, with a reference if any has one."""
-        stranger = all(
-            self._exposure.protocol(method, source.dataset, source.user) == "unseen"
-            for method in ALGORITHMS
-        )
-        rank, key = (not known, not stranger, source.name), (source.dataset, trial.method)
+        rank = (not known, trial.protocol != "unseen", source.name)
+        key = (source.dataset, trial.method)
         if key in self._excerpts and self._excerpts[key][0] <= rank:
             return
         rows = track[["t_us", "x_px", "y_px", "state"]].assign(source=trial.method)
         labels = [table.assign(source=name) for name, table in list(known.items())[:1]]
         excerpt = pd.concat([rows, *labels])[list(rows)]
         start_us = source.checks["first_t_us"]
-        excerpt = excerpt[excerpt["t_us"].between(start_us, start_us + _EXCERPT_US)]
+        from_us = max([start_us, *(table["t_us"].min() - 1_000_000 for table in labels)])
+        excerpt = excerpt[excerpt["t_us"].between(from_us, from_us + _EXCERPT_US)]
         self._excerpts[key] = (
             rank,
             excerpt.assign(

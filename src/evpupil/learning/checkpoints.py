@@ -10,20 +10,14 @@ from typing import Any
 import numpy as np
 import torch
 
-import evpupil
 from evpupil.files import atomic_path
 
 log = logging.getLogger(__name__)
 
-_TRAINING_CODE = ("*.py", "tracking/**/*.py", "gaze/*.py", "samples/*.py", "learning/**/*.py")
-
 
 def fingerprint(parts: Iterable[object]) -> str:
-    """A digest of the code that trains, and of `parts`: arrays by content, the rest by `repr`."""
+    """A digest of `parts`: arrays by content, the rest by `repr`."""
     digest = hashlib.sha256()
-    package = Path(evpupil.__file__).parent
-    for source in sorted(path for pattern in _TRAINING_CODE for path in package.glob(pattern)):
-        digest.update(source.read_bytes())
     for part in parts:
         if isinstance(part, torch.Tensor):
             part = part.detach().cpu().numpy()
@@ -51,6 +45,6 @@ def load_checkpoint(path: Path, key: str) -> dict[str, Any] | None:
         log.warning("%s is damaged; starting afresh", path)
         return None
     if saved.get("key") != key:
-        log.info("%s is from other settings, code or data; starting afresh", path)
+        log.info("%s is from other settings or data; starting afresh", path)
         return None
     return saved["state"]

@@ -51,13 +51,14 @@ def export(
             dynamo=False,
             do_constant_folding=False,  # Keeps the weights' names; ONNX Runtime folds on loading.
         )
+    graph = onnx.load_from_string(content.getvalue())
+    used = {name for node in graph.graph.node for name in node.input}
     facts = {
-        "parameters": sum(parameter.numel() for parameter in model.parameters()),
+        "parameters": sum(p.numel() for name, p in model.named_parameters() if name in used),
         **(metadata or {}),
         "format": FORMAT_VERSION,
         "kind": kind,
     }
-    graph = onnx.load_from_string(content.getvalue())
     onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(facts)})
     with atomic_path(path) as partial:
         partial.write_bytes(graph.SerializeToString())

@@ -20,6 +20,7 @@ from torch import Tensor, nn
 
 from evpupil.errors import InputError
 from evpupil.files import atomic_path
+from evpupil.gpu import has_gpu
 from evpupil.learning.checkpoints import fingerprint, load_checkpoint, save_checkpoint
 from evpupil.learning.muon import Muon
 from evpupil.learning.settings import TrainingSettings
@@ -57,6 +58,8 @@ def prepare(settings: TrainingSettings) -> torch.device:
     torch.set_num_threads(settings.threads)
     torch.manual_seed(settings.seed)
     torch.backends.cudnn.benchmark = True
+    if has_gpu() and not torch.cuda.is_available():
+        log.warning("PyTorch cannot use this machine's GPU, so training is on the CPU and slow")
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 

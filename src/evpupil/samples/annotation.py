@@ -68,6 +68,10 @@ def annotate(
     table = frames.join(ellipse_table(ellipse for ellipse, _ in results))
     table["outcome"] = pd.Series([outcome for _, outcome in results], dtype=str)
     log.info("%d frames: %s", len(table), table["outcome"].value_counts().to_dict())
+    if (unreadable := (table["outcome"] == "unreadable").sum()) > max(1, len(table) / 10):
+        raise InputError(
+            f"{unreadable:,} of {len(table):,} frames cannot be read; is the dataset still in place?"
+        )
     write_table(output, table)
 
 

@@ -39,13 +39,6 @@ def donut_pixels(ellipse: Ellipse, width: int, height: int, thickness_px: float)
     return (y * width + x)[distance <= thickness_px / 2].astype(np.int32)
 
 
-def donut_mask(ellipse: Ellipse, width: int, height: int, thickness_px: float) -> NDArray[np.bool_]:
-    """The donut as (height, width)."""
-    mask = np.zeros((height, width), bool)
-    mask.flat[donut_pixels(ellipse, width, height, thickness_px)] = True
-    return mask
-
-
 def confidence(events: Events, donut: NDArray) -> float:
     """The square root of the share of the donut's pixels that hold an event."""
     struck = np.zeros((events.height, events.width), bool)

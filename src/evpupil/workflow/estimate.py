@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from evpupil.gpu import has_gpu
 from evpupil.workflow import machine
 
 # Seconds per sample on one thread of an AMD EPYC, from `benchmarks/scale.py samples networks`.
@@ -16,7 +17,7 @@ _LABELLED_FRAMES = 9011  # In the whole of EV-Eye.
 
 def cpu_warning(config: dict[str, Any]) -> str | None:
     """What to say at the start of a run at the full scale on a machine that has no GPU."""
-    if config["scale"] != "full" or machine.has_gpu():
+    if config["scale"] != "full" or has_gpu():
         return None
     hours = cpu_hours(config, machine.cores())
     parts = ", ".join(f"{stage} {value:.0f} h" for stage, value in hours.items())

@@ -11,6 +11,7 @@ from typing import Any
 
 from evpupil.errors import InputError
 from evpupil.files import atomic_path
+from evpupil.workflow.fingerprints import PACKAGE, file_digest
 
 _PLAN = "logs/plan.json"
 _ORIGIN = "logs/origin.json"
@@ -18,16 +19,16 @@ _TOKEN = Path(".snakemake/evpupil-token")
 
 
 def check_origin(config: dict[str, Any], inventory: object) -> None:
-    """Refuse new settings or data for results of which this working directory has no record.
+    """Refuse new settings, code or data for results of which this working directory has no record.
 
     Snakemake's record lies in `.snakemake/`. Without it, it takes any file for up to date.
     """
     origin = _foreign_origin(config)
     if origin and origin["run"] != _run_digest(config, inventory):
         raise InputError(
-            f"{config['results']} was made with other settings or data, and from another working "
-            "directory or before .snakemake was deleted, so there is no telling what in it is "
-            "stale. Run from where it was made, delete it, or give --config results=OTHER."
+            f"{config['results']} was made with other settings, code or data, and from another "
+            "working directory or before .snakemake was deleted, so there is no telling what in "
+            "it is stale. Run from where it was made, delete it, or give --config results=OTHER."
         )
 
 
@@ -67,4 +68,5 @@ def _foreign_origin(config: dict[str, Any]) -> dict[str, str] | None:
 
 
 def _run_digest(config: dict[str, Any], inventory: object) -> str:
-    return hashlib.sha256(repr([config | {"results": None}, inventory]).encode()).hexdigest()
+    code = file_digest(PACKAGE.rglob("*.py"))
+    return hashlib.sha256(repr([config | {"results": None}, inventory, code]).encode()).hexdigest()

@@ -22,12 +22,6 @@ def memory_mb() -> int:
     return int(0.85 * min([psutil.virtual_memory().total, *_limit("memory.max")]) / 2**20)
 
 
-def has_gpu() -> bool:
-    """Whether there is an NVIDIA GPU that has not been hidden."""
-    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    return not hidden and any(Path(device).exists() for device in ("/dev/nvidiactl", "/dev/dxg"))
-
-
 def peak_mb() -> float:
     """This process's highest use of memory so far."""
     status = Path("/proc/self/status")

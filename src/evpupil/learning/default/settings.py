@@ -11,7 +11,7 @@ from evpupil.learning.settings import TrainingSettings
 class ClipSettings:
     """The simulated part of the training data."""
 
-    clips: int = 3200  # Each of another subject, 1.5 s long.
+    clips: int = 960  # Each of another subject, 1.5 s long.
     jobs: int = 16  # The clips are simulated in this many parts.
 
     def __post_init__(self) -> None:
@@ -24,14 +24,15 @@ class DefaultModelSettings:
 
     recorded_share: float = 0.25  # Of each batch, from datasets instead of simulated clips.
     training: TrainingSettings = TrainingSettings(
-        epochs=20,
-        epoch_samples=1_000_000,
-        batch_size=1024,
+        epochs=30,
+        epoch_samples=80_000,
+        batch_size=128,
         optimiser="muon",
         learning_rate=0.004,
         weight_decay=0.05,
         schedule="cosine",
         clip_norm=2,
+        threads=1,
     )
 
     def __post_init__(self) -> None:

@@ -33,11 +33,12 @@ def build(results: Results) -> dict[str, Any]:
         for origin, rows in datasets
     ]
     path = results.sources.annotations
-    pupils = read_table(path)["x_px"] if path else pd.Series()
+    outcomes = read_table(path)["outcome"] if path else pd.Series()
     return {
         "counts": Table(["Data", *_SPLITS.values()], counts),
-        "annotated": len(pupils),
-        "implausible": int(pupils.isna().sum()),
+        "annotated": len(outcomes),
+        "implausible": int((outcomes == "no pupil").sum()),
+        "unreadable": int((outcomes == "unreadable").sum()),
         "galleries": [(origin, _gallery(results, rows)) for origin, rows in datasets],
         "confidence": _histograms(datasets) if datasets else None,
     }

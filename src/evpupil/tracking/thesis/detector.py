@@ -52,11 +52,6 @@ class ThesisDetector:
         plausible = settings.limits.admit(ellipse.major_px / scale, ellipse.minor_px / scale)
         return (ellipse, score) if plausible and score >= settings.min_score else None
 
-    def probability(self, events: Events) -> NDArray[np.float32]:
-        """How likely each pixel is to lie on the pupil's edge, at the model's (height, width)."""
-        scaled, _ = self._fit_to_model(events[-self.sits.window_events :])
-        return (1 + np.tanh(self._logits(scaled) / 2)) / 2  # The sigmoid, free of overflow.
-
     def _fit_to_model(self, events: Events) -> tuple[Events, float]:
         """The events on the model's sensor, and how many of their own pixels span one of its."""
         if (events.width, events.height) == (self._width, self._height):

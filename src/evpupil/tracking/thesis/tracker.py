@@ -25,7 +25,6 @@ class SliceTiming(NamedTuple):
 
     t_us: int
     kind: str  # "detect" or "update".
-    accepted: bool
     seconds: float
 
 
@@ -93,6 +92,6 @@ class ThesisTracker:
             if found := self._detector.detect_scored(events[start:stop]):
                 self._template, row = found[0], (self._latest_us, *found[0], found[1], "detected")
         if self._timings is not None:
-            accepted, seconds = self._template is not None, time.perf_counter() - began
-            self._timings.append(SliceTiming(self._latest_us, kind, accepted, seconds))
+            seconds = time.perf_counter() - began
+            self._timings.append(SliceTiming(self._latest_us, kind, seconds))
         return row
