@@ -94,6 +94,11 @@ def test_the_rows_are_the_same_however_the_stream_is_cut(opening, cuts):
     assert pd.DataFrame(np.concatenate(rows)).equals(evpupil.track(opening))
 
 
+def test_a_track_says_what_made_it(opening):
+    made = evpupil.track(opening, rate_hz=250).attrs
+    assert (made["model"], made["rate_hz"], made["width"]) == ("default.onnx", 250, 346)
+
+
 def test_a_row_does_not_depend_on_later_events(eye, opening):
     early = evpupil.track(opening)
     assert early.equals(evpupil.track(eye.events)[: len(early)])

@@ -20,7 +20,6 @@ from evpupil.io.packets import in_real_time, no_longer_than
 from evpupil.io.stream import EventStream, is_live, stream_events
 from evpupil.io.track_files import TrackWriter
 from evpupil.tracking.api import Tracker
-from evpupil.tracking.default.tracker import RATE_HZ
 from evpupil.tracks import ROW, STATES
 
 if TYPE_CHECKING:
@@ -104,15 +103,8 @@ class TrackingJob:
 
     def _info(self, stream: EventStream, tracker: Tracker) -> dict[str, Any]:
         """File names are kept without their folders, which may say who was recorded."""
-        info = {
-            "source": stream.format if is_live(stream.name) else Path(stream.name).name,
-            "width": stream.width,
-            "height": stream.height,
-            "method": self.method,
-            "model": tracker.model_path.name,
-            "model_digest": tracker.model_digest,
-            "rate_hz": (self.rate_hz or RATE_HZ) if self.method == "default" else None,
-        }
+        source = stream.format if is_live(stream.name) else Path(stream.name).name
+        info = {"source": source, **tracker.info}
         if self._calibration:
             info["calibration"] = self._calibration.summary
         return info

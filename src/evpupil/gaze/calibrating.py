@@ -103,8 +103,10 @@ def fit_calibration(
     errors_deg = _left_out_errors(fits, pupils_px, gazes, used)
 
     # Where targets are close together, even a fit to noise would stay under a fixed limit.
+    # An infinite limit accepts all, as an evaluation must.
     limit_deg = min(max_error_deg, np.degrees(np.sqrt(gazes.var(axis=0).sum())) / 3)
-    if not (error_deg := errors_deg[used].mean()) <= limit_deg:
+    error_deg = errors_deg[used].mean()
+    if np.isfinite(max_error_deg) and not error_deg <= limit_deg:
         raise InputError(
             f"the calibration cannot be trusted: its mean error on left-out targets is "
             f"{error_deg:.1f} degrees, over the limit of {limit_deg:.1f}. Check the screen's size "

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,7 +62,7 @@ class Tracker:
             gives a row per slice of events instead.
 
     Attributes:
-        model_path, model_digest: The model in use, and its SHA-256.
+        info: The method, model, rate and sensor, as a track file records them.
     """
 
     def __init__(
@@ -79,11 +79,19 @@ class Tracker:
             raise InputError("the thesis method gives a row per slice of events, not at a rate")
         loaded = _load(method, model, settings)
         self.width, self.height, self.method = width, height, method
-        self.model_path, self.model_digest = loaded.path, loaded.digest
+        rate_hz = RATE_HZ if rate_hz is None else rate_hz
+        self.info: dict[str, Any] = {
+            "method": method,
+            "model": loaded.path.name,
+            "model_digest": loaded.digest,
+            "rate_hz": rate_hz if method == "default" else None,
+            "width": width,
+            "height": height,
+        }
         self._tracker = (
             ThesisTracker(width, height, loaded, settings)
             if method == "thesis"
-            else DefaultTracker(width, height, loaded, RATE_HZ if rate_hz is None else rate_hz)
+            else DefaultTracker(width, height, loaded, rate_hz)
         )
 
     def feed(self, packet: Events) -> NDArray[np.void]:
@@ -103,11 +111,13 @@ def track(
     rate_hz: float | None = None,
     settings: ThesisSettings | None = None,
 ) -> pd.DataFrame:
-    """The track of a whole recording. The arguments are `Tracker`'s."""
+    """The track of a whole recording, with what made it in `attrs`. Arguments are `Tracker`'s."""
     import pandas as pd  # Slow to import, and a live stream does without it.
 
     tracker = Tracker(events.width, events.height, method, model, rate_hz, settings)
-    return pd.DataFrame(tracker.feed(events))
+    rows = pd.DataFrame(tracker.feed(events))
+    rows.attrs = tracker.info
+    return rows
 
 
 def _load(method: str, model: ModelPath, settings: ThesisSettings | None) -> Model:
