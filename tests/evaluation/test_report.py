@@ -37,6 +37,8 @@ CONFIG = {
     "ev_eye": AWKWARD,
     "sits": {"decay": 0.001},
     "donut": {"thickness_px": 5},
+    "annotator": {"encoder": "vgg13_bn"},
+    "detector": {"augment": True},
     "labels": {"exposure_offset_us": 5000},
 }
 

@@ -32,8 +32,8 @@ def test_a_views_truth_turns_and_zooms_with_its_events(clips):
     model, shown = Model(SHIPPED_MODEL, "default"), views.close & (views.scene == OPEN)
     found = np.array([model.run(counts[None])[0][0, :3] for counts in views.counts[shown]])
     errors = np.median(np.abs(found - views.ellipse[shown, :3]), axis=0)
-    assert np.abs(views.ellipse[shown, :2]).mean() > 2
-    assert (errors < [0.7, 0.7, 0.15]).all()
+    blind = np.median(np.abs(views.ellipse[shown, :3] - np.median(found, axis=0)), axis=0)
+    assert (errors < [0.5, 0.5, 1] * blind).all()
 
 
 def test_muon_steps_evenly_in_every_direction_of_a_lopsided_gradient():

@@ -29,6 +29,8 @@ _SMOOTHING_MS = 17
 _LONGEST_GAP_US = 250_000
 _SAME_SACCADE_MS = 20  # A wobble this soon after a saccade belongs to it.
 _SHORTEST_SACCADE_MS = 10
+# Over twice the main sequence's duration. Anything slower is a pursuit with jitter on it.
+_LONGEST_SACCADE_MS, _LONGEST_SACCADE_MS_PER_DEG = 50, 6
 _SHORTEST_FIXATION_MS = 50
 _SAME_BLINK_US = 60_000
 _BLINK_MARGINS_US = (40_000, 80_000)  # Before and after, the lid drags the eye and hides its edge.
@@ -121,9 +123,11 @@ class _Trace:
         rows, rest_from = [], 0
         for first, stop in _joined(np.array(fast, int).reshape(-1, 2), _SAME_SACCADE_MS):
             last = min(stop, len(speed) - 1)
+            degrees = self._degrees(first, last)
+            longest_ms = _LONGEST_SACCADE_MS + _LONGEST_SACCADE_MS_PER_DEG * degrees
             if (
-                stop - first < _SHORTEST_SACCADE_MS
-                or self._degrees(first, last) < min_amplitude_deg
+                degrees < min_amplitude_deg
+                or not _SHORTEST_SACCADE_MS <= stop - first <= longest_ms
             ):
                 continue
             rows += self._rest(rest_from, first)

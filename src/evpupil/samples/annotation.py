@@ -70,7 +70,7 @@ def annotate(
     log.info("%d frames: %s", len(table), table["outcome"].value_counts().to_dict())
     if (unreadable := (table["outcome"] == "unreadable").sum()) > max(1, len(table) / 10):
         raise InputError(
-            f"{unreadable:,} of {len(table):,} frames are unreadable; is the dataset still in place?"
+            f"{unreadable:,} of {len(table):,} frames are unreadable; is the data still in place?"
         )
     write_table(output, table)
 

@@ -23,7 +23,7 @@ _ROWS_AT_ONCE = 2**14
 # The network is asked again when events times microseconds since its last answer reach these.
 # So its cost grows only as the square root of the event rate.
 PATIENCE = 4e7
-LID_PATIENCE = 4e6
+LID_PATIENCE = 1e7
 """While a lid is on the pupil, so that a blink's start and end are timed well."""
 SEARCH_PATIENCE = 1e6
 """At first when there is no pupil; it grows with each fruitless search, up to `PATIENCE`."""

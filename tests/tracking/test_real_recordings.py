@@ -1,0 +1,37 @@
+"""The shipped weights on real data, with margins over the figures in docs/results.md."""
+
+import numpy as np
+
+import evpupil
+from evpupil.datasets.discovery import discover, e_track_files
+from evpupil.datasets.e_track import read_slices
+from evpupil.datasets.extract import extract
+from evpupil.evaluation.references import references
+from evpupil.evaluation.track_scores import blink_scores, compare
+
+
+def test_an_unseen_e_track_user_is_found_to_a_pixel(real):
+    path = next(path for path in e_track_files(real / "e-track") if "user-12_" in path.name)
+    detector, errors = evpupil.Detector(), []
+    for piece in read_slices(path, seed=0):
+        if piece.ellipse:
+            found = detector.detect(piece.events) or (np.inf, np.inf)
+            errors.append(np.hypot(*np.subtract(found[:2], piece.ellipse[:2])))
+    assert np.median(errors) < 0.8 and np.mean(np.array(errors) <= 5) > 0.95
+
+
+def test_user_9_is_followed_through_a_blink(real, tmp_path):
+    recording = extract(discover("angelopoulos", real / "angelopoulos")[0], tmp_path)
+    files = [real / "angelopoulos/user9_reference.csv"]
+    track, frames = evpupil.track(recording.events()), references(recording, 5000, None, files)
+    assert (compare(track, frames["model"], 346, 260)["error_px"] <= 3).sum() >= 20
+    assert blink_scores(track, frames["model"])["f1"].value == 1
+
+
+def test_3et_plus_is_within_3_px_at_its_challenges_scale(real, tmp_path):
+    errors = []
+    for source in discover("three_et", real / "3et-plus"):
+        recording = extract(source, tmp_path / source.name)
+        track, labels = evpupil.track(recording.events()), references(recording, 0)["hand"]
+        errors.extend(compare(track, labels, 640, 480)["held_error_px"] / 8)
+    assert np.mean(errors) < 3
