@@ -42,7 +42,6 @@ annotator:  # The U-Net that finds the pupil in frames.
   validation_share: 0.2  # Of the labelled frames. Thesis.
   training:  # Thesis, but for the batch size.
     batch_size: 16
-    check_every: 5
     optimiser: adam
     learning_rate: 0.002
     weight_decay: 0.00001
@@ -168,7 +167,7 @@ scales:
       encoder: mobilenet_v2  # Any of segmentation-models-pytorch's; trained from scratch.
       decoder_channels: [32, 16, 8]  # One per level.
       crop_px: 96  # Train on squares this wide, which is quicker; 0: whole frames.
-      training: {epochs: 10, epoch_samples: 960, micro_batch: 0, threads: 2}
+      training: {epochs: 10, epoch_samples: 960, micro_batch: 0, check_every: 2, threads: 2}
     samples:  # Frames to annotate, at most.
       frames: 2400  # Of the training users.
       unseen_frames: 500
@@ -206,7 +205,7 @@ scales:
       encoder: vgg13_bn
       decoder_channels: [256, 128, 64, 32, 16]
       crop_px: 0
-      training: {epochs: 70, epoch_samples: 0, micro_batch: 8, threads: 8}
+      training: {epochs: 70, epoch_samples: 0, micro_batch: 8, check_every: 5, threads: 8}
     samples:
       frames: 60000
       unseen_frames: 10000

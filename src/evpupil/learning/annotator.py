@@ -86,7 +86,7 @@ class MaskTask:
         x, y = (torch.arange(min(crop_px or n, n), device=rows.device) for n in (width, height))
         x, y = torch.where(uniform(rows, 0, 1)[:, None] < 0.5, x, x.flip(0)), y[None]
         if crop_px:
-            corners = crop_corners(self._centres[rows], crop_px, width, height)
+            corners = crop_corners(self._centres[rows], crop_px, width, height, on_pupil_share=0.55)
             x, y = x + corners[:, :1], y + corners[:, 1:]
         pixels = (rows[:, None, None], y[:, :, None], x[:, None, :])
         gain = MAX_GAIN ** uniform(pixels[0], -1, 1)

@@ -14,8 +14,6 @@ MAX_ZOOM = 1.35
 MAX_TURN_DEG = 20
 MAX_NOISE_SHARE = 0.3
 """Of a full window's events."""
-ON_PUPIL_SHARE = 0.8
-"""Of crops. The others fall anywhere, and teach what a pupil is not."""
 
 
 def uniform(like: Tensor, low: float, high: float) -> Tensor:
@@ -48,10 +46,15 @@ def with_noise(events: EventBatch, width: int, height: int) -> EventBatch:
     return EventBatch(*(torch.cat(pair, 1) for pair in zip(events, (*noise, present), strict=True)))
 
 
-def crop_corners(centres: Tensor, crop_px: int, width: int, height: int) -> Tensor:
-    """The top left corners (batch, 2) of squares on the sensor, most of them around a pupil."""
+def crop_corners(
+    centres: Tensor, crop_px: int, width: int, height: int, on_pupil_share: float = 0.8
+) -> Tensor:
+    """The top left corners (batch, 2) of squares on the sensor, a share of them around a pupil.
+
+    The others teach what a pupil is not. Many touch the border, where a headset's rim is as dark.
+    """
     room = centres.new_tensor([width - crop_px, height - crop_px]).clamp(min=0)
     around = centres - crop_px * uniform(centres, 0.2, 0.8)
-    on_pupil = uniform(centres[:, :1], 0, 1) < ON_PUPIL_SHARE
-    corners = torch.where(on_pupil, around, uniform(centres, 0, 1) * room)
+    on_pupil = uniform(centres[:, :1], 0, 1) < on_pupil_share
+    corners = torch.where(on_pupil, around, uniform(centres, -0.3, 1.3) * room)
     return corners.clamp(min=0).minimum(room).round().int()
