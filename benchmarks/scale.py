@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir
 from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
@@ -129,7 +130,8 @@ def growth(scratch):
         }
         (scratch / "overlay.json").write_text(json.dumps(overlay))
         snakemake(scratch, "--configfile", CHECKOUT / "tests/workflow/tiny.yaml", "overlay.json")
-        jobs = pd.DataFrame(read_history(scratch / overlay["results"])[1])
+        with chdir(scratch):  # The history names logs as the workflow does.
+            jobs = pd.DataFrame(read_history(Path(overlay["results"]))[1])
         costs[f"{factor}x"] = jobs.groupby("rule").agg({"cpu_seconds": "sum", "peak_mb": "max"})
     print(pd.concat(costs, axis=1).round(1).to_string())
     ratios = costs["10x"] / costs["1x"]

@@ -21,7 +21,7 @@ from evpupil.simulation.movements import saccade_targets
 from evpupil.simulation.recording import simulate
 from evpupil.simulation.subject import Subject
 from evpupil.tracking.models import Model
-from evpupil.tracking.sits import sits
+from evpupil.tracking.sits import Surface
 from evpupil.tracking.thesis.detector import ThesisDetector
 from evpupil.tracking.thesis.settings import SitsSettings, ThesisTrackerSettings
 from evpupil.tracking.thesis.updater import update
@@ -39,7 +39,8 @@ def time_sits(window):
         surface.accept(store)
         return surface.generateFrame()
 
-    times = compare(lambda: sits(window, settings), peer)
+    ours = Surface(window.width, window.height, settings)
+    times = compare(lambda: ours.draw(window), peer)
     return report("SITS, 5,000 events", *times, "dv.SpeedInvariantTimeSurface", 10)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from evpupil import Ellipse, Events, InputError
-from evpupil.tracking.sits import sits
+from evpupil.tracking.sits import Surface, sits
 from evpupil.tracking.thesis.detector import ThesisDetector
 from evpupil.tracking.thesis.settings import SitsSettings, ThesisTrackerSettings
 from evpupil.tracking.thesis.tracker import ThesisTracker
@@ -48,6 +48,12 @@ def test_the_surface_follows_the_formula():
     expected = np.zeros((2, 2, 3))
     expected[0, 0, 1], expected[1, 0, 1], expected[0, 1, 2] = np.exp([0, -0.5, -1])
     np.testing.assert_allclose(sits(events, SitsSettings(4, 0.5)), expected, rtol=1e-6)
+
+
+def test_a_surface_keeps_nothing_of_the_window_before():
+    surface = Surface(346, 260, SitsSettings())
+    for window in (STORY[:6000], STORY[-300:], STORY[:0], STORY[-9000:]):
+        np.testing.assert_array_equal(surface.draw(window), sits(window, SitsSettings()))
 
 
 @pytest.mark.parametrize(("size", "zoom"), [((346, 260), 1), ((240, 180), 1), ((1280, 960), 3.7)])

@@ -7,12 +7,13 @@ from typing import Any
 from evpupil.gpu import has_gpu
 from evpupil.workflow import machine
 
-# Seconds per sample on one thread of an AMD EPYC, from `benchmarks/scale.py samples networks`.
-_ANNOTATOR_S = 1.0
-_ANNOTATION_S = 1.0
-_DETECTOR_S = 0.1
-_DEFAULT_MODEL_S = 0.001
-_LABELLED_FRAMES = 9011  # In the whole of EV-Eye.
+# Seconds per sample on one thread of an AMD EPYC, from `make bench-scale`.
+_ANNOTATOR_S = 3.6
+_ANNOTATION_S = 0.64
+_DETECTOR_S = 0.16
+_DEFAULT_MODEL_S = 0.0017
+_TRACKING_S = 0.45  # Per second of recording, for all methods together.
+_LABELLED_FRAMES, _RECORDED_S = 9011, 60_000  # In the whole of EV-Eye.
 
 
 def cpu_warning(config: dict[str, Any]) -> str | None:
@@ -42,6 +43,7 @@ def cpu_hours(config: dict[str, Any], cores: int) -> dict[str, float]:
         "train_annotator": training("annotator", labelled, _ANNOTATOR_S),
         "annotate": sum(config["samples"].values()) * _ANNOTATION_S / min(8, cores),
         "train_detector": training("detector", samples, _DETECTOR_S),
+        "track": _RECORDED_S * _TRACKING_S / cores,
     }
     if config["comparison"]["retrain_default"]:
         seconds["retrain_default"] = training("default_model", samples, _DEFAULT_MODEL_S)

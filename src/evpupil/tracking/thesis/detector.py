@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from evpupil.ellipse import Ellipse
 from evpupil.events import Events
 from evpupil.tracking.models import Model
-from evpupil.tracking.sits import sits
+from evpupil.tracking.sits import Surface
 from evpupil.tracking.thesis.settings import SitsSettings, ThesisSettings
 
 
@@ -28,6 +28,7 @@ class ThesisDetector:
         self._settings = (settings or ThesisSettings()).detector
         self._width, self._height = model.metadata["width"], model.metadata["height"]
         self.sits = SitsSettings(**model.metadata["sits"])
+        self._surface = Surface(self._width, self._height, self.sits)
 
     def detect(self, events: Events) -> Ellipse | None:
         """The pupil at the last event, or None if no plausible one is found."""
@@ -61,4 +62,4 @@ class ThesisDetector:
         return Events(events.t_us, x, y, events.polarity, self._width, self._height), scale
 
     def _logits(self, events: Events) -> NDArray[np.float32]:
-        return self._model.run(sits(events, self.sits)[None])[0][0, 0]
+        return self._model.run(self._surface.draw(events)[None])[0][0, 0]
