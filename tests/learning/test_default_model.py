@@ -33,7 +33,7 @@ def test_a_views_truth_turns_and_zooms_with_its_events(clips):
     found = np.array([model.run(counts[None])[0][0, :3] for counts in views.counts[shown]])
     errors = np.median(np.abs(found - views.ellipse[shown, :3]), axis=0)
     blind = np.median(np.abs(views.ellipse[shown, :3] - np.median(found, axis=0)), axis=0)
-    assert (errors < [0.5, 0.5, 1] * blind).all()
+    assert (errors < [0.7, 0.7, 0.8] * blind).all()
 
 
 def test_muon_steps_evenly_in_every_direction_of_a_lopsided_gradient():

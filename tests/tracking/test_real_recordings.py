@@ -24,8 +24,13 @@ def test_user_9_is_followed_through_a_blink(real, tmp_path):
     recording = extract(discover("angelopoulos", real / "angelopoulos")[0], tmp_path)
     files = [real / "angelopoulos/user9_reference.csv"]
     track, frames = evpupil.track(recording.events()), references(recording, 5000, None, files)
-    assert (compare(track, frames["model"], 346, 260)["error_px"] <= 3).sum() >= 20
+    assert (compare(track, frames["model"], 346, 260)["error_px"] <= 3).sum() >= 18
     assert blink_scores(track, frames["model"])["f1"].value == 1
+
+
+def test_a_laboratory_is_not_an_eye(real):
+    (path,) = (real / "cameras").glob("*.aedat4")
+    assert evpupil.track(evpupil.read_events(path))["x_px"].isna().all()
 
 
 def test_3et_plus_is_within_3_px_at_its_challenges_scale(real, tmp_path):

@@ -102,7 +102,7 @@ class DefaultTracker:
         )
         if sighting.other > 0.5 or (sighting.doubt > UNSURE and sighting.shut < 0.5):
             elsewhere = self._detector.search(memory, self._whole)
-            if sighting.other > 0.5 and (elsewhere.eye or elsewhere.other > 0.9):
+            if elsewhere.other > 0.9 or (sighting.other > 0.5 and elsewhere.eye):
                 return self._start(elsewhere)
             if elsewhere.found and elsewhere.error_px < sighting.error_px / 2:
                 sighting = elsewhere
@@ -121,14 +121,14 @@ class DefaultTracker:
     def _start(self, sighting: Sighting) -> None:
         """Begin from a search of the whole sensor, forgetting any earlier pupil."""
         state = self._state
-        if sighting.found or sighting.shut > 0.9:
+        if sighting.found and sighting.other < 0.05:
             self._estimate = Estimate(sighting)
             state["swell"], state["purity"], state["pace"] = 0, 0.7, 0
             self._announce_eye(sighting)
         else:
             patience = SEARCH_PATIENCE if self._estimate else 1.3 * state["patience"]
             self._estimate = None
-            self._announce(LOST, min(patience, PATIENCE))
+            self._announce(BLINK if sighting.shut > 0.9 else LOST, min(patience, PATIENCE))
 
     def _announce_eye(self, sighting: Sighting) -> None:
         patience = LID_PATIENCE if 0.1 < sighting.visible < 0.9 else PATIENCE
