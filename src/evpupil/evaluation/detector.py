@@ -22,6 +22,8 @@ from evpupil.tracks import rows_at
 SAMPLE = ["dataset", "recording", "user", "frame"]
 """The columns of the samples' index that name one sample."""
 
+_WARM_UP_SAMPLES = 30  # Some kernels run only once a pupil is found.
+
 
 def score_detectors(
     samples: Sequence[Path],
@@ -75,7 +77,7 @@ def score_detectors(
 
 def _detect(detector: Detector, tests: pd.DataFrame) -> pd.DataFrame:
     """Each sample's ellipse, NaN for a miss, and the CPU time from its events to that answer."""
-    for events in iter_events(tests.head(1)):
+    for events in iter_events(tests.head(_WARM_UP_SAMPLES)):
         detector.detect(events)  # Loads the compiled kernels, which is not latency.
     ellipses, seconds = np.full((len(tests), len(FOUND)), np.nan), np.zeros(len(tests))
     for row, events in enumerate(iter_events(tests)):
