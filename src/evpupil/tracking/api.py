@@ -116,7 +116,7 @@ def track(
 
     tracker = Tracker(events.width, events.height, method, model, rate_hz, settings)
     rows = pd.DataFrame(tracker.feed(events))
-    rows.attrs = tracker.info
+    rows.attrs.update(tracker.info.items())
     return rows
 
 
