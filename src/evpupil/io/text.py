@@ -34,6 +34,8 @@ from evpupil.io.lines import (
 from evpupil.io.source import DAVIS346, Block, Faults, Options, Source, too_many
 
 CHUNK_BYTES = 2**22
+COMPILED_AFTER_EVENTS = 2_000_000
+"""Only in a longer file does `plain_rows` repay the time that Numba takes to load."""
 _HEAD_BYTES = 2**18
 _MAX_PREAMBLE_LINES = 1000
 
@@ -142,7 +144,9 @@ class _Parser:
         """The chosen columns of each chunk, the first of which starts at `line_number`."""
         events = 0
         for chunk in chunks:
-            block = None if self._untidy else self._with_arrow(chunk)
+            block = self._plain(chunk) if events >= COMPILED_AFTER_EVENTS else None
+            if block is None and not self._untidy:
+                block = self._with_arrow(chunk)
             if block is None:
                 self._untidy = True
                 block = self._with_arrow(self._tidy(chunk)) or self._by_line(chunk, line_number)
@@ -153,6 +157,12 @@ class _Parser:
             yield block
         if self._first_fault and not events:
             raise InputError(self._first_fault)
+
+    def _plain(self, chunk: bytes) -> Block | None:
+        from evpupil.io.plain_rows import plain_rows
+
+        columns = plain_rows(np.frombuffer(chunk, np.uint8), ord(self._separator), self._count)
+        return None if columns is None else [columns[position] for position in self._positions]
 
     def _with_arrow(self, chunk: bytes) -> Block | None:
         try:
