@@ -34,7 +34,7 @@ def test_detectors_are_scored_on_the_test_splits_against_both_references(
     tests = read_index(world.samples).query("split != 'train'")
     labels = [Ellipse(*row) for row in tests[FOUND].to_numpy()]
     # It repeats the labels, but misses the last. The first answer is for warming up.
-    answers = iter([None, *labels[:-1], None])
+    answers = iter([labels[0], *labels[:-1], None])
     monkeypatch.setattr(detector.Detector, "__init__", lambda *_: None)
     monkeypatch.setattr(detector.Detector, "detect", lambda *_: next(answers))
     detector.score_detectors(world.samples, world.folders, {"thesis": None}, None, tmp_path)

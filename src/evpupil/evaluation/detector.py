@@ -78,7 +78,8 @@ def score_detectors(
 def _detect(detector: Detector, tests: pd.DataFrame) -> pd.DataFrame:
     """Each sample's ellipse, NaN for a miss, and the CPU time from its events to that answer."""
     for events in iter_events(tests.head(_WARM_UP_SAMPLES)):
-        detector.detect(events)  # Loads the compiled kernels, which is not latency.
+        if detector.detect(events):  # Loads the compiled kernels, which is not latency.
+            break
     ellipses, seconds = np.full((len(tests), len(FOUND)), np.nan), np.zeros(len(tests))
     for row, events in enumerate(iter_events(tests)):
         before = time.thread_time()

@@ -1,7 +1,8 @@
 """Events as text: EV-Eye's events.txt, and csv in the many ways that people save it.
 
 Arrow parses each chunk. One that it cannot take is tidied and tried again, and only then read
-line by line, so a blemish costs time in proportion to its own chunk.
+line by line, so a blemish costs time in proportion to its own chunk. In a long file, chunks of
+nothing but whole numbers go to `plain_rows` instead.
 """
 
 from __future__ import annotations
