@@ -56,11 +56,11 @@ def score_blinks(
                 recording.dataset, recording.simulated, "blink", method, "side_by_side", name
             )
             card.add(trial, flag_scores(said, reference["closed"]), recording.user)
-        details.append(_opening(recording, boxed, track, reference))
+        details.append(_around_first_blink(recording, boxed, track, reference))
     card.write(output, blinks=pd.concat(details) if details else pd.DataFrame(columns=["dataset"]))
 
 
-def _opening(
+def _around_first_blink(
     recording: Recording, frames: GazeFrames, track: pd.DataFrame, reference: pd.DataFrame
 ) -> pd.DataFrame:
     """Both verdicts and the nearest label at each voxel grid around the first blink, for a plot."""

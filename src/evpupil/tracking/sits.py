@@ -5,8 +5,6 @@ events since then. This is not `dv.SpeedInvariantTimeSurface`, which the thesis'
 in place of the surface that it trained on. Here both read `decay_table`.
 """
 
-from functools import lru_cache
-
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -15,12 +13,9 @@ from evpupil.events import Events
 from evpupil.tracking.thesis.settings import SitsSettings
 
 
-@lru_cache(maxsize=8)
 def decay_table(settings: SitsSettings) -> NDArray[np.float32]:
-    """The surface's value for each age in the window, from 0 (the newest event). Read-only."""
-    table = np.exp(-settings.decay * np.arange(settings.window_events)).astype(np.float32)
-    table.flags.writeable = False
-    return table
+    """The surface's value for each age in the window, from 0 (the newest event)."""
+    return np.exp(-settings.decay * np.arange(settings.window_events)).astype(np.float32)
 
 
 class Surface:
