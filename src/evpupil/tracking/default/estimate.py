@@ -7,17 +7,17 @@ from typing import NamedTuple
 from evpupil.ellipse import Ellipse
 from evpupil.tracking.default.detector import Sighting, to_ellipse
 
-DRIFT = 1.2e-6
-"""The variance that each event adds to the centre, in squared diameters."""
-LID_DRIFT = 0.01
-"""The share of that which a lid's events add: the eye keeps nearly still through a blink."""
-SHAPE_DRIFT_PER_S = 0.003
+DRIFT = 2e-8
+"""The variance that each event adds to the centre, in squared diameters. Most are a lid's."""
+DRIFT_PER_MOVE = 0.2
+"""And the share of a move's square that it adds, when the edge's events show one."""
+SHAPE_DRIFT_PER_S = 0.001
 """The variance that time adds to the shape, in squared diameters."""
 SHAPE_DRIFT_PER_MOVE = 0.02
 """And the share of a move's square that it adds, since perspective changes with the gaze."""
 FRESH_EVENTS, STALE_WEIGHT = 150, 0.01
 """With fewer new events at the pupil, a sighting mostly repeats old ones and counts for less."""
-SURPRISE = 1.6
+SURPRISE = 4
 """A sighting further off than this many of its own variances shows that the eye has moved."""
 TOLERANCE = 0.05
 """Confidence is a half when the expected error is this share of the diameter."""
@@ -33,16 +33,11 @@ class Interval(NamedTuple):
 
 
 class Estimate:
-    """Sightings share most of their events, so many together count as no more than the best.
-
-    Attributes:
-        clear: Near 1 while no lid is on the pupil, and near 0 as soon as one is.
-    """
+    """Sightings share most of their events, so many together count as no more than the best."""
 
     def __init__(self, first: Sighting) -> None:
         self._centre, self._shape = list(first[:2]), list(first[2:5])
         self._centre_variance = self._shape_variance = first.error_px**2
-        self.clear = _clear(first)
 
     @property
     def ellipse(self) -> Ellipse:
@@ -56,28 +51,21 @@ class Estimate:
     def absorb(self, sighting: Sighting, interval: Interval) -> None:
         """Move towards a sighting, by as much as it is to be trusted."""
         seconds, events, fresh_events, followed = interval
-        clear, self.clear = min(self.clear, _clear(sighting)), _clear(sighting)
-        noise = sighting.error_px**2 / max(sighting.visible, 0.05)
+        # Under a lid the network errs the same way look after look, so its own doubt is too small.
+        noise = sighting.error_px**2 / max(sighting.visible, 0.05) ** 3
         noise /= min(max(fresh_events / FRESH_EVENTS, STALE_WEIGHT), 1)
         diameter_squared = math.exp(2 * self._shape[0])
 
-        # A closing lid drags the outline along, until the network notices the lid.
-        expected = _towards(self._centre, followed, sighting.visible**2)
-        variance = max(
-            self._centre_variance + DRIFT * max(clear, LID_DRIFT) * events * diameter_squared,
-            math.dist(sighting[:2], expected) ** 2 - SURPRISE * noise,
-        )
-        centre = _towards(expected, sighting[:2], variance / (variance + noise))
+        variance = self._centre_variance + DRIFT * events * diameter_squared
+        variance += DRIFT_PER_MOVE * math.dist(followed, self._centre) ** 2
+        variance = max(variance, math.dist(sighting[:2], followed) ** 2 - SURPRISE * noise)
+        centre = _towards(followed, sighting[:2], variance / (variance + noise))
         self._centre_variance = min(variance, noise)
 
         variance = self._shape_variance + SHAPE_DRIFT_PER_S * seconds * diameter_squared
-        variance += SHAPE_DRIFT_PER_MOVE * clear * math.dist(centre, self._centre) ** 2
+        variance += SHAPE_DRIFT_PER_MOVE * math.dist(centre, self._centre) ** 2
         self._shape = _towards(self._shape, sighting[2:5], variance / (variance + noise))
         self._centre, self._shape_variance = centre, min(variance, noise)
-
-
-def _clear(sighting: Sighting) -> float:
-    return sighting.visible**10
 
 
 def _towards(old: Sequence[float], new: Sequence[float], gain: float) -> list[float]:

@@ -18,7 +18,7 @@ GAP_US = 1_000_000
 PACKET_DONE, ROWS_FULL, LOOK, GAP = range(4)
 """Why the loop returned."""
 
-EDGE_GAIN_PX = 3.5
+EDGE_GAIN_PX = 4.5
 """Over the diameter: the share of its distance from the outline by which an event moves that."""
 PACE_GAIN, PACE_DECAY = 0.01, 0.02
 SWELL_GAIN = 0.01
@@ -30,6 +30,7 @@ RING = (0.2, 2.5)
 """The outline's surroundings, in its squared radii."""
 SECTORS = 8
 PURITY_GAIN = 0.06
+ACTIVITY_GAIN = 0.01
 EDGE_NEWS, NEAR_NEWS, FAR_NEWS = 0.5, 1.0, 0.2
 """How much an event on the edge, by the eye, or elsewhere adds to the need for another look."""
 
@@ -53,6 +54,7 @@ STATE = np.dtype(
         ("pace", np.float64, 2),  # The centre's motion per event nearby, in pixels.
         ("swell", np.float64),  # How far outside the outline the edge's events fall, in pixels.
         ("purity", np.float64, SECTORS),  # Of recent events near each arc, the share on it.
+        ("activity", np.float64, 4),  # Of recent events on the outline, each quarter's share.
     ]
 )
 
@@ -142,9 +144,15 @@ def _take(state: Any, x: int, y: int, brighter: int) -> float:
     state.purity[sector] += PURITY_GAIN * ((closeness > 0) - state.purity[sector])
     if closeness <= 0:
         return NEAR_NEWS
+    # A moving pupil fires on opposite sides at once; a lid that crosses a still one, on one side.
+    quarter = sector // 2
+    for other in range(4):
+        state.activity[other] += ACTIVITY_GAIN * ((other == quarter) - state.activity[other])
+    support = min(state.activity[3 - quarter] / state.activity[quarter], 1)
     trust = state.purity[sector] ** 2
     # The pupil is dark: an edge ahead of the outline darkens outside it, or brightens inside.
-    pull = trust * closeness * outside * (TRAILING_WEIGHT if (outside > 0) == brighter else 1)
+    weight = TRAILING_WEIGHT if (outside > 0) == brighter else 1
+    pull = support * trust * weight * closeness * outside
     for axis, normal in enumerate((normal_x, normal_y)):
         step = state.gain * pull * normal * inverse
         state.pupil[axis] += step

@@ -123,7 +123,7 @@ class DefaultTracker:
         state = self._state
         if sighting.found and sighting.other < 0.05:
             self._estimate = Estimate(sighting)
-            state["swell"], state["purity"], state["pace"] = 0, 0.7, 0
+            state["swell"], state["pace"], state["purity"], state["activity"] = 0, 0, 0.7, 0
             self._announce_eye(sighting)
         else:
             patience = SEARCH_PATIENCE if self._estimate else 1.3 * state["patience"]
@@ -145,7 +145,7 @@ class DefaultTracker:
             return
         pupil = estimate.ellipse
         state["pupil"] = (*pupil, estimate.confidence)
-        state["gain"] = loop.EDGE_GAIN_PX * estimate.clear / max(pupil.major_px, LEAST_PUPIL_PX)
+        state["gain"] = loop.EDGE_GAIN_PX / max(pupil.major_px, LEAST_PUPIL_PX)
         angle = math.radians(pupil.angle_deg)
         cos, sin = math.cos(angle), math.sin(angle)
         along, across = 4 / pupil.major_px**2, 4 / pupil.minor_px**2
