@@ -30,6 +30,15 @@ def test_frames_follow_the_papers_formula(bins, cell_px, seed):
     np.testing.assert_allclose(images, np.concatenate(expected), atol=1e-5)
 
 
+@pytest.mark.parametrize("span_us", [99, 10**13])
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_one_pixel_may_hold_a_whole_grid_of_any_length(span_us, sign):
+    t_us = np.r_[0, np.full(1022, span_us)]
+    events = Events(t_us, np.full(1023, 4095), np.zeros(1023), np.full(1023, sign), 4096, 1)
+    images = event_frames(events, FrameSettings(1023, 2, 63), BlinkBox()).images
+    np.testing.assert_allclose(images[:, 0, 65], [sign, 1022 * sign], atol=0.01)
+
+
 @given(st.lists(st.integers(0, 300), max_size=6))
 def test_packets_do_not_matter(cuts):
     events, settings, edges = noise(300, 0), FrameSettings(40, 3, 2), [0, *sorted(cuts), 300]
