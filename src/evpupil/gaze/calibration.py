@@ -100,10 +100,10 @@ class Calibration:
                 raise InputError(f"rows must be as Tracker.feed gives them, not {rows.dtype}")
             # Every field is a whole number of 8-byte words, and copying words is several times
             # faster than copying fields: this runs once a millisecond in a live stream.
-            extended = np.empty(len(rows), GAZE_ROW)
-            words = np.ascontiguousarray(rows).view(np.float64)
-            _extend(words, _ROW_WORDS, _X_WORD, extended.view(np.float64), *self._geometry)
-            return extended
+            words = np.frombuffer(np.ascontiguousarray(rows))
+            extended = np.empty(len(rows) * (_ROW_WORDS + len(GAZE_COLUMNS)))
+            _extend(words, _ROW_WORDS, _X_WORD, extended, *self._geometry)
+            return np.frombuffer(extended, GAZE_ROW)
         if "width" in rows.attrs:
             self.check_sensor(rows.attrs["width"], rows.attrs["height"])
         gaze = np.empty((len(rows), 2 + len(GAZE_COLUMNS)))
