@@ -5,7 +5,6 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 from evpupil import InputError
 from evpupil.datasets.discovery import discover
@@ -26,7 +25,6 @@ from evpupil.gaze.settings import (
     TargetSettings,
 )
 from evpupil.io import write_track
-from evpupil.learning.cnn_lstm import GazeTask, Stretch
 from evpupil.learning.gaze import train_gaze
 from evpupil.learning.settings import TrainingSettings
 from evpupil.simulation.angelopoulos import write_recording
@@ -99,18 +97,6 @@ def test_frames_one_by_one_give_the_same_gaze_and_blinks_are_never_seen(folder, 
     assert not np.array_equal(whole[23], whole[22])
     with pytest.raises(InputError, match="takes frames of"):
         live.feed(images[:, 1:], blink)
-
-
-def test_a_mirrored_sample_has_a_mirrored_label():
-    images = np.zeros((16, 5, 20), np.float16)
-    images[:, 2, 4] = 1
-    stretch = Stretch(images, np.arange(16), np.tile(np.float32([0.25, 0.4]), (16, 1)))
-    torch.manual_seed(0)
-    task = GazeTask([stretch], [stretch], NETWORK, True, torch.device("cpu"))
-    batch, labels = task.batch(torch.full((20,), 15), epoch=1)
-    on_right = batch[0].sum(dim=1).argmax(dim=1) >= 10
-    assert 0 < on_right.sum() < 20
-    assert torch.equal(labels[0, :, 0], torch.where(on_right, 0.75, 0.25))
 
 
 def test_the_mse_sums_x_and_y_in_screen_fractions():

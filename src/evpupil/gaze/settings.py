@@ -10,8 +10,8 @@ from evpupil.errors import require_between
 class FrameSettings:
     """How events become frames."""
 
-    events: int = 1000
-    """In one voxel grid. With two bins, 100,000 events a second give the paper's 200 frames."""
+    events: int = 3000
+    """In one voxel grid. 1000 would give about the paper's 200 frames a second, but learns less."""
     bins: int = 2
     """Of time in a grid. Each is one frame."""
     cell_px: int = 8
@@ -68,15 +68,21 @@ class CnnLstmSettings:
     stride_cells: int = 2
     pool: int = 2
     hidden: int = 64
-    sequence_frames: int = 96
+    sequence_frames: int = 64
     """The length of one training sample, which is as far back as gradients reach."""
-    shift_cells: int = 2
-    """Across users, training samples are mirrored at random and shifted by up to this many."""
+    memory_frames: int = 3000
+    """How long a training stream lasts on average, and the slowest LSTM cell remembers at first."""
+    shift_cells: int = 3
+    """Across users, training streams are mirrored at random, shifted by up to this many cells,"""
+    zoom: float = 1.16
+    """zoomed in or out by up to about this factor,"""
+    turn_deg: float = 6
+    """and turned by an angle with this standard deviation."""
 
     def __post_init__(self) -> None:
         sizes = "channels", "kernel_cells", "stride_cells", "pool", "hidden", "sequence_frames"
-        require_between(self, 1, math.inf, *sizes)
-        require_between(self, 0, math.inf, "shift_cells")
+        require_between(self, 1, math.inf, *sizes, "memory_frames", "zoom")
+        require_between(self, 0, math.inf, "shift_cells", "turn_deg")
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ import torch
 from evpupil.datasets.gaze_frames import GazeFrames
 from evpupil.gaze.cnn_lstm import KIND
 from evpupil.gaze.settings import CnnLstmSettings
-from evpupil.learning.cnn_lstm import CnnLstm, GazeTask, stretches
+from evpupil.learning.cnn_lstm import CnnLstm
 from evpupil.learning.export import export
+from evpupil.learning.gaze_streams import GazeTask, footage
 from evpupil.learning.loop import prepare, train, write_history
 from evpupil.learning.settings import TrainingSettings
 
@@ -45,15 +46,15 @@ def train_gaze(
     for name, users in groups.items():
         across = name == "across_users"
         # Across users the test is on other people, so these people's test parts are free to use.
-        learnt = stretches(users, ["train", "test"] if across else ["train"], skip_blinks)
-        held = stretches(users, ["validation"], skip_blinks)
-        settings = across_users if across else within_user
-        device = prepare(settings)
-        task = GazeTask(learnt, held, network, across, device)
-        if not task.has_labels:
+        learnt = footage(users, ["train", "test"] if across else ["train"], skip_blinks)
+        held = footage(users, ["validation"], skip_blinks)
+        if not (learnt and held):
             log.info("%s is not trained: too few frames have a gaze target", name)
             continue
         log.info("training %s", name)
+        settings = across_users if across else within_user
+        device = prepare(settings)
+        task = GazeTask(learnt, held, network, across, device)
         model = CnnLstm(learnt[0].images.shape[1:], network)
         data = [part for run in learnt + held for part in (run.rows, run.labels, run.images[::997])]
         history = train(model, task, settings, device, checkpoints[name], [network, *data])

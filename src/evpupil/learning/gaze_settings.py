@@ -11,7 +11,7 @@ _TRAINING = TrainingSettings(
     optimiser="adam",
     learning_rate=0.001,
     weight_decay=0,
-    schedule="constant",
+    schedule="cosine",
     clip_norm=1,
     threads=1,
 )
