@@ -3,7 +3,7 @@
 python benchmarks/scale.py [extraction] [samples] [planning] [growth] [networks]
 """
 
-from timing import compare, report  # isort: split
+from timing import apart, compare, report  # isort: split
 
 import json
 import os
@@ -11,10 +11,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from dataclasses import replace
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +52,7 @@ def samples(scratch):
     """A recording of 120 million events, 60,000 samples of it, and a step of training on them."""
     seed, folder = seed_recording(scratch / "seed"), scratch / "samples"
     source = long_recording(seed, scratch / "long", 120_000_000)
-    seconds, megabytes = apart(extract, source, scratch / "extracted")
+    seconds, megabytes = apart(costs_of, extract, source, scratch / "extracted")
     source.events.unlink()
     recording = Recording(scratch / "extracted")
     name = f"extraction of {recording.checks['events']:,} events"
@@ -63,14 +61,14 @@ def samples(scratch):
 
     annotations, donuts = scratch / "annotations.parquet", scratch / "donuts.npz"
     true_annotations(seed, recording, annotations, 60_000)
-    costs = {"donuts": apart(draw_donuts, annotations, donuts, DonutSettings())}
+    costs = {"donuts": apart(costs_of, draw_donuts, annotations, donuts, DonutSettings())}
     window = SitsSettings().window_events
     arguments = (annotations, donuts, [recording.folder], folder, window, Labels(0))
-    costs["samples"] = apart(build_samples, *arguments)
+    costs["samples"] = apart(costs_of, build_samples, *arguments)
     for stage, (seconds, megabytes) in costs.items():
         print(f"60,000 {stage}: {seconds:.1f} s, {megabytes:.0f} MB of memory")
     verdicts.append(within(f"{len(read_index([folder])):,} samples", size_mb(folder), 2000, "MB"))
-    _, megabytes = apart(train_on, folder, scratch)
+    _, megabytes = apart(costs_of, train_on, folder, scratch)
     return all([*verdicts, within("training on them at batch 192, memory", megabytes, 8000, "MB")])
 
 
@@ -148,13 +146,8 @@ def snakemake(folder, *arguments):
         sys.exit(run.stderr[-3000:])
 
 
-def apart(function, *arguments):
-    """The CPU seconds and the peak megabytes of a call, made in a fresh process."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_costs, function, *arguments).result()
-
-
-def _costs(function, *arguments):
+def costs_of(function, *arguments):
+    """The CPU seconds of a call, and the peak megabytes of its process."""
     start = time.process_time()
     function(*arguments)
     return time.process_time() - start, peak_mb()

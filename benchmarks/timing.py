@@ -3,6 +3,8 @@
 import os
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 for _library in ("OMP", "MKL", "OPENBLAS", "NUMBA"):
     os.environ[f"{_library}_NUM_THREADS"] = "1"
@@ -22,6 +24,12 @@ def compare(*functions: Callable[[], object], rounds: int = 7) -> list[float]:
         calls.append(max(1, int(_ROUND_S / max(_seconds(function, 1), 1e-6))))
     times = [list(map(_seconds, functions, calls)) for _ in range(rounds)]
     return [min(column) for column in zip(*times, strict=True)]
+
+
+def apart(function: Callable, *arguments: object) -> object:
+    """The result of a call that is made in a fresh process."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def report(name: str, ours_s: float, baseline_s: float, baseline: str, target: float) -> bool:

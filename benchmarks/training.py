@@ -4,9 +4,12 @@ Both train the same model with the same loss on whole 346x260 surfaces of simula
 thesis's way is a DataLoader of dense tensors, the default memory format, and mixed precision on a
 GPU. Its tensors are made beforehand and held in memory, and that time is not counted; ours are
 drawn and augmented for each batch, and that time is.
+
+The target is judged at the `full` scale's size: its batch on a GPU, and on a CPU the part of it
+that is in memory at once. A small batch is timed too, since the gain depends on the size.
 """
 
-from timing import report  # isort: split
+from timing import apart, report  # isort: split
 
 import sys
 import tempfile
@@ -30,7 +33,9 @@ from evpupil.simulation.subject import Subject
 from evpupil.tracking.thesis.settings import SitsSettings
 
 DURATION_S = 2
-BATCH_AND_STEPS = {"cpu": (8, 2), "cuda": (192, 20)}
+FULL = PupilUNetSettings()
+SMALL_BATCH = 8
+STEPS = {"cpu": 2, "cuda": 20}
 GPU_LOADER_WORKERS = 4
 
 
@@ -49,7 +54,7 @@ def our_way(task, settings, device):
     return history["seconds"].iloc[-1] / history["samples"].iloc[-1]
 
 
-def thesis_way(task, settings, device, workers):
+def thesis_way(task, settings, device):
     """Seconds per sample, after as many steps to warm up as `our_way` has on a GPU."""
     on_gpu, training = device.type == "cuda", settings.training
     dense = TensorDataset(
@@ -57,6 +62,7 @@ def thesis_way(task, settings, device, workers):
     )
     warm_up = training.epoch_samples // training.batch_size if on_gpu else 1
     order = RandomSampler(dense, num_samples=warm_up * training.batch_size + training.epoch_samples)
+    workers = GPU_LOADER_WORKERS * on_gpu
     loader = DataLoader(
         dense, training.batch_size, sampler=order, num_workers=workers, pin_memory=on_gpu
     )
@@ -78,27 +84,30 @@ def thesis_way(task, settings, device, workers):
     return (time.perf_counter() - start) / training.epoch_samples
 
 
-def time_training(device, workers=GPU_LOADER_WORKERS):
-    batch, steps = BATCH_AND_STEPS[device.type]
-    full = PupilUNetSettings()
-    amounts = {"epochs": 2, "batch_size": batch, "epoch_samples": batch * steps, "threads": 1}
-    settings = replace(full, training=replace(full.training, **amounts))
+def seconds_per_sample(way, device, batch):
+    amounts = {"epochs": 2, "batch_size": batch, "epoch_samples": batch * STEPS[device.type]}
+    settings = replace(FULL, training=replace(FULL.training, threads=1, **amounts))
     prepare(settings.training)
     with tempfile.TemporaryDirectory() as folder:
         index = simulated_index(folder, 2 * batch)
         task = DonutTask(index, index[:1], settings, SitsSettings(), DonutSettings(), device)
-    on_gpu = device.type == "cuda"
-    times = our_way(task, settings, device), thesis_way(task, settings, device, workers * on_gpu)
-    name = torch.cuda.get_device_name(device) if on_gpu else "one CPU thread"
+    return way(task, settings, device)
+
+
+def time_training(device, batch):
+    """Each way has a process of its own, because ours changes how memory is allocated."""
+    times = [apart(seconds_per_sample, way, device, batch) for way in (our_way, thesis_way)]
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else "one CPU thread"
     return report(f"training on {name}, batch {batch}, per sample", *times, "the thesis's way", 3)
 
 
 def main():
-    met = time_training(torch.device("cpu"))
+    time_training(torch.device("cpu"), SMALL_BATCH)
+    met = time_training(torch.device("cpu"), FULL.training.micro_batch)
     if not torch.cuda.is_available():
         print("training on a GPU: not measured, as there is none")
         return met
-    return time_training(torch.device("cuda")) and met
+    return time_training(torch.device("cuda"), FULL.training.batch_size) and met
 
 
 if __name__ == "__main__":

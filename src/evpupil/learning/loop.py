@@ -22,6 +22,7 @@ from evpupil.errors import InputError
 from evpupil.files import atomic_path
 from evpupil.gpu import has_gpu
 from evpupil.learning.checkpoints import fingerprint, load_checkpoint, save_checkpoint
+from evpupil.learning.heap import keep_freed_memory
 from evpupil.learning.muon import Muon
 from evpupil.learning.settings import TrainingSettings
 
@@ -103,6 +104,8 @@ def train(
     """
     if not len(task):
         raise InputError("there is nothing to train on")
+    if device.type == "cpu":
+        keep_freed_memory()
     run = _Run(model, task, settings, device, monitor)
     key = fingerprint([settings, monitor, *model.state_dict().values(), *identity])
     if checkpoint and (state := load_checkpoint(checkpoint, key)):
