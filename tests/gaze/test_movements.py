@@ -61,6 +61,13 @@ def test_a_detection_that_corrects_the_estimate_is_no_saccade():
     assert list(find_movements(track)["kind"]) == ["fixation"]
 
 
+def test_jitter_around_a_saccade_does_not_hide_it():
+    steps = np.zeros(700)
+    steps[np.r_[150:290:24, 352:500:24]] = 0.35 * (-1) ** np.arange(13)
+    saccades = find_movements(drawn(jump() + steps.cumsum())).query("kind == 'saccade'")
+    assert saccades["amplitude_deg"].tolist() == pytest.approx([10], abs=0.5)
+
+
 def test_nothing_bridges_an_hours_gap():
     track = drawn(np.r_[np.zeros(300), np.full(300, 10)])
     track.loc[300:, "t_us"] += 3_600_000_000

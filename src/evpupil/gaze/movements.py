@@ -27,7 +27,7 @@ _PLACE = ["x_px", "y_px", "gaze_x_deg", "gaze_y_deg"]
 
 _SMOOTHING_MS = 17
 _LONGEST_GAP_US = 250_000
-_SAME_SACCADE_MS = 20  # A wobble this soon after a saccade belongs to it.
+_SAME_SACCADE_MS = 10  # A wobble this soon belongs to the saccade. Any longer, and jitter joins up.
 _SHORTEST_SACCADE_MS = 10
 # Over twice the main sequence's duration. Anything slower is a pursuit with jitter on it.
 _LONGEST_SACCADE_MS, _LONGEST_SACCADE_MS_PER_DEG = 50, 6
