@@ -41,11 +41,10 @@ def track_recording(
             return ThesisTracker(source.width, source.height, network, settings, slices)
         return Tracker(source.width, source.height, model=network.path)
 
-    info = {"method": method, "model": network.path.name, "model_digest": network.digest}
-    place = {"dataset": source.dataset, "recording": source.name}
-    size = {"width": source.width, "height": source.height}
+    info = Tracker(source.width, source.height, ALGORITHMS[method], network.path).info
+    info |= {"method": method, "dataset": source.dataset, "recording": source.name}
     tracker, seconds, count, detections = None, 0.0, 0, 0
-    with TrackWriter(output, info | place | size) as writer:
+    with TrackWriter(output, info) as writer:
         for packet in source.stream():
             if tracker is None:
                 start().feed(packet[:_WARM_UP_EVENTS])
