@@ -76,7 +76,7 @@ def train_on(folder, scratch):
     from evpupil.learning.detector import train_detector
 
     settings = PupilUNetSettings(pretrained=False, validation_samples=1)
-    settings = briefly(settings, epochs=1, epoch_samples=settings.training.batch_size)
+    settings = briefly(settings, epochs=2, epoch_samples=2 * settings.training.batch_size)
     paths = outputs(scratch, "onnx", "csv", "pt")
     train_detector([folder], None, *paths, settings, SitsSettings(), DonutSettings())
     print_rate("PupilUNet", paths[1])

@@ -155,6 +155,8 @@ def test_rows_and_tables_get_the_same_gaze_and_keep_their_columns(track, calibra
     np.testing.assert_allclose(table[["gaze_x_deg", "gaze_y_deg"]], angles, atol=1e-9)
     assert len(calibration.apply(rows[:0])) == 0
     assert calibration.apply(rows[::7]).tobytes() == extended[::7].tobytes()
+    with pytest.raises(InputError, match="as Tracker"):
+        calibration.apply(rows[:6].reshape(2, 3))
 
 
 def test_the_file_gives_the_same_gaze(tmp_path, track, calibration):

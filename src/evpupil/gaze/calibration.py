@@ -96,8 +96,10 @@ class Calibration:
         `summary` in its `attrs`, and is refused if they name a sensor of another size.
         """
         if isinstance(rows, np.ndarray):
-            if rows.dtype != ROW:
-                raise InputError(f"rows must be as Tracker.feed gives them, not {rows.dtype}")
+            if rows.dtype != ROW or rows.ndim != 1:
+                raise InputError(
+                    f"rows must be as Tracker.feed gives them, not {rows.shape} of {rows.dtype}"
+                )
             # Every field is a whole number of 8-byte words, and copying words is several times
             # faster than copying fields: this runs once a millisecond in a live stream.
             words = np.frombuffer(np.ascontiguousarray(rows))

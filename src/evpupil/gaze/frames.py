@@ -46,9 +46,10 @@ def event_frames(events: Events, settings: FrameSettings, box: BlinkBox) -> Even
     grids = len(events) // count
     shape = frame_shape(events.width, events.height, settings)
     images, in_box = np.empty((grids * bins, *shape), np.float32), np.empty(grids, np.int64)
-    across = [math.ceil(edge * events.width) for edge in (box.left, box.right)]
-    down = [math.ceil(edge * events.height) for edge in (box.top, box.bottom)]
-    fill_grids(*events.columns, count, bins, settings.cell_px, (*across, *down), images, in_box)
+    left, right = (math.ceil(edge * events.width) for edge in (box.left, box.right))
+    top, bottom = (math.ceil(edge * events.height) for edge in (box.top, box.bottom))
+    box_px = left, right, top, bottom
+    fill_grids(*events.columns, count, bins, settings.cell_px, box_px, images, in_box)
     in_box = np.repeat(in_box, bins)
     t_us = np.repeat(events.t_us[count - 1 :: count], bins)
     return EventFrames(images, t_us, in_box, in_box > box.threshold * count)

@@ -52,5 +52,7 @@ class CnnLstm(nn.Module):
             state: The hidden and cell state, each (1, batch, hidden), or nothing for a fresh one.
         """
         features = self.features(images.flatten(0, 1)[:, None])
-        outputs, (hidden, cell) = self.lstm(features.reshape(*images.shape[:2], -1), state or None)
-        return self.head(outputs), hidden, cell
+        features = features.reshape(*images.shape[:2], -1).float()
+        with torch.autocast(images.device.type, enabled=False):  # 16 bits round slow gates to 1.
+            outputs, (hidden, cell) = self.lstm(features, state or None)
+            return self.head(outputs), hidden, cell

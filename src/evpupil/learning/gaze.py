@@ -54,7 +54,7 @@ def train_gaze(
         log.info("training %s", name)
         settings = across_users if across else within_user
         device = prepare(settings)
-        task = GazeTask(learnt, held, network, across, device)
+        task = GazeTask(learnt, held, network, settings.batch_size, across, device)
         model = CnnLstm(learnt[0].images.shape[1:], network)
         data = [part for run in learnt + held for part in (run.rows, run.labels, run.images[::997])]
         history = train(model, task, settings, device, checkpoints[name], [network, *data])

@@ -6,7 +6,7 @@ from evpupil.learning.settings import TrainingSettings
 
 _TRAINING = TrainingSettings(
     epochs=10,
-    epoch_samples=2400,
+    epoch_samples=4000,
     batch_size=8,
     optimiser="adam",
     learning_rate=0.001,

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ from evpupil.datasets.gaze_targets import SCREEN
 from evpupil.gaze.settings import CnnLstmSettings
 from evpupil.gaze.targets import POSITION
 
+_BLOCK_FRAMES = 512
+
 
 class Footage(NamedTuple):
     """One user's frames that the network sees in a row: `rows` of `images`, and their labels."""
@@ -30,7 +33,7 @@ class Footage(NamedTuple):
 
 
 def footage(users: Sequence[GazeFrames], parts: Sequence[str], skip_blinks: bool) -> list[Footage]:
-    """These parts of each user who has a labelled frame in them."""
+    """These parts of each user who has a labelled frame in them, joined end to end."""
     found = []
     for frames in users:
         index = frames.index
@@ -42,7 +45,7 @@ def footage(users: Sequence[GazeFrames], parts: Sequence[str], skip_blinks: bool
 
 
 class Stream:
-    """Footage without an end: it plays forwards, then backwards, and so on.
+    """Footage without an end: it plays either way from `start`, and turns round at the ends.
 
     Args:
         new_camera: Show it as another camera would: mirrored, shifted, zoomed and turned at random.
@@ -89,9 +92,19 @@ def _moved(cells: NDArray, settings: CnnLstmSettings, rng: np.random.Generator) 
     return cells[tuple((np.rint(sources).astype(int) % cells.shape).transpose(2, 0, 1))]
 
 
+class Batch(NamedTuple):
+    """The next piece of some streams, time first."""
+
+    images: Tensor
+    labels: Tensor
+    places: list[int]  # Which of the task's streams these are.
+
+
 class GazeTask:
-    """Each place in a batch is a stream. Now and then one gives way to a new one, which starts at
-    the labelled frame that the training loop has drawn for that place.
+    """A sample is the next piece of one of `streams` streams, which take turns.
+
+    Now and then one gives way to a new one, which starts at the labelled frame that the training
+    loop has drawn for that sample.
 
     Args:
         new_cameras: As in `Stream`; the paper does not. Without it a network learns its handful of
@@ -103,54 +116,55 @@ class GazeTask:
         train: list[Footage],
         validation: list[Footage],
         settings: CnnLstmSettings,
+        streams: int,
         new_cameras: bool,
         device: torch.device,
     ) -> None:
         self._train, self._validation, self._settings = train, validation, settings
         self._new_cameras, self._device = new_cameras, device
-        places = [np.flatnonzero(np.isfinite(source.labels[:, 0])) for source in train]
-        self._owners = np.repeat(np.arange(len(train)), list(map(len, places)))
-        self._starts = np.concatenate(places)
-        self._epoch = 0
+        labelled = [np.flatnonzero(np.isfinite(source.labels[:, 0])) for source in train]
+        self._owners = np.repeat(np.arange(len(train)), list(map(len, labelled)))
+        self._starts = np.concatenate(labelled)
+        self._epoch, self._turns = 0, cycle(range(streams))
         self._streams: dict[int, Stream] = {}
-        self._states: dict[int, Tensor] = {}
+        self._states = torch.zeros(2, 1, streams, settings.hidden, device=device)
 
     def __len__(self) -> int:
         return len(self._starts)
 
-    def batch(self, rows: Tensor, epoch: int) -> tuple[Tensor, Tensor]:
-        """Images and labels, time first."""
+    def batch(self, rows: Tensor, epoch: int) -> Batch:
         if epoch != self._epoch:  # An epoch owes nothing to the last, so training resumes exactly.
-            self._epoch, self._streams = epoch, {}
+            self._epoch, self._streams, self._turns = epoch, {}, cycle(range(self._states.shape[2]))
         settings, rng = self._settings, np.random.default_rng(int(torch.randint(2**62, ())))
-        count, pieces = settings.sequence_frames, []
-        for place, row in enumerate(rows.tolist()):
+        count, places, pieces = settings.sequence_frames, list(islice(self._turns, len(rows))), []
+        for place, row in zip(places, rows.tolist(), strict=True):
             if place not in self._streams or rng.random() < count / settings.memory_frames:
                 source, start = self._train[self._owners[row]], self._starts[row]
                 self._streams[place] = Stream(source, start, self._new_cameras, settings, rng)
-                self._states[place] = torch.zeros(2, 1, settings.hidden, device=self._device)
+                self._states[:, :, place] = 0
             pieces.append(self._streams[place].take(count))
         images, labels = (torch.stack(part, 1) for part in zip(*pieces, strict=True))
-        return images.to(self._device), labels.to(self._device)
+        return Batch(images.to(self._device), labels.to(self._device), places)
 
-    def loss(self, model: nn.Module, batch: tuple[Tensor, Tensor]) -> Tensor:
+    def loss(self, model: nn.Module, batch: Batch) -> Tensor:
         """The paper's MSE. This also moves the streams' states on."""
-        images, labels = batch
-        before = torch.stack([self._states[place] for place in range(images.shape[1])], 2)
-        gaze, *after = model(images, *before)
-        self._states.update(enumerate(torch.stack(after).detach().float().unbind(2)))
-        return _mse(gaze, labels)
+        gaze, *state = model(batch.images, *self._states[:, :, batch.places])
+        self._states[:, :, batch.places] = torch.stack(state).detach()
+        return _mse(gaze, batch.labels)
 
     def validate(self, model: nn.Module) -> dict[str, float]:
-        gaze = [
-            model(torch.from_numpy(images[rows, None]).to(self._device).float())[0][:, 0]
-            for images, rows, _ in self._validation
-        ]
+        answers = []
+        for images, rows, _ in self._validation:
+            state: list[Tensor] = []
+            for first in range(0, len(rows), _BLOCK_FRAMES):
+                block = torch.from_numpy(images[rows[first : first + _BLOCK_FRAMES], None])
+                gaze, *state = model(block.to(self._device).float(), *state)
+                answers.append(gaze[:, 0])
         labels = torch.from_numpy(np.concatenate([source.labels for source in self._validation]))
-        return {"loss": float(_mse(torch.cat(gaze), labels.to(self._device)))}
+        return {"loss": float(_mse(torch.cat(answers), labels.to(self._device)))}
 
 
 def _mse(gaze: Tensor, labels: Tensor) -> Tensor:
     """Over the labelled frames, with x and y summed."""
     known = labels.isfinite()
-    return 2 * ((gaze.float() - labels.nan_to_num()) * known).square().sum() / known.sum().clamp(1)
+    return 2 * ((gaze - labels.nan_to_num()) * known).square().sum() / known.sum().clamp(1)

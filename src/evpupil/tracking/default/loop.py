@@ -31,6 +31,7 @@ RING = (0.2, 2.5)
 SECTORS = 8
 PURITY_GAIN = 0.06
 ACTIVITY_GAIN = 0.01
+"""One over the number of recent events by which opposite sides of the outline are compared."""
 EDGE_NEWS, NEAR_NEWS, FAR_NEWS = 0.5, 1.0, 0.2
 """How much an event on the edge, by the eye, or elsewhere adds to the need for another look."""
 
@@ -145,10 +146,10 @@ def _take(state: Any, x: int, y: int, brighter: int) -> float:
     if closeness <= 0:
         return NEAR_NEWS
     # A moving pupil fires on opposite sides at once; a lid that crosses a still one, on one side.
-    quarter = sector // 2
+    quarter, opposite = sector // 2, 3 - sector // 2
     for other in range(4):
         state.activity[other] += ACTIVITY_GAIN * ((other == quarter) - state.activity[other])
-    support = min(state.activity[3 - quarter] / state.activity[quarter], 1)
+    support = min(state.activity[opposite] / state.activity[quarter], 1)
     trust = state.purity[sector] ** 2
     # The pupil is dark: an edge ahead of the outline darkens outside it, or brightens inside.
     weight = TRAILING_WEIGHT if (outside > 0) == brighter else 1
