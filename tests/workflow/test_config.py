@@ -6,6 +6,7 @@ import yaml
 
 from evpupil import InputError
 from evpupil.cli.init import init
+from evpupil.workflow import estimate
 from evpupil.workflow.config import SECTIONS, resolve
 from evpupil.workflow.schema import build
 
@@ -87,3 +88,14 @@ def test_init_overwrites_nothing(tmp_path):
     with pytest.raises(InputError, match=r"already holds config\.yaml"):
         init(tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_full_run_without_a_gpu_says_how_long_it_will_take(defaults, monkeypatch):
+    full, demo = (resolve(defaults | {"scale": scale}) for scale in ("full", "demo"))
+    monkeypatch.setattr(estimate, "has_gpu", lambda: False)
+    assert re.search(r"about \d+ hours", estimate.cpu_warning(full))
+    assert estimate.cpu_warning(demo) is None
+    few, many = (estimate.cpu_hours(full, cores)["train_detector"] for cores in (2, 8))
+    assert few == pytest.approx(4 * many)
+    monkeypatch.setattr(estimate, "has_gpu", lambda: True)
+    assert estimate.cpu_warning(full) is None
