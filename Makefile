@@ -8,7 +8,7 @@ BENCHMARKS := $(shell grep -l '__main__' benchmarks/*.py | grep -v -e /scale.py 
 
 # Settings go in ARGS: make report ARGS="--config ev_eye=DIR"
 report: .venv/workflow.stamp
-	$(BIN)/snakemake -j8 results/report.html $(ARGS)
+	$(BIN)/snakemake -j8 report $(ARGS)
 
 test: lint
 	$(BIN)/mypy

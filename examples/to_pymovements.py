@@ -32,6 +32,7 @@ def to_gaze(path: str) -> pm.Gaze:
 
 if __name__ == "__main__":
     gaze = to_gaze(sys.argv[1])
-    gaze.pos2vel()
+    # From neighbouring rows alone, a hundredth of a degree of jitter would be 10 degrees a second.
+    gaze.pos2vel(method="savitzky_golay", window_length=31, degree=2)
     gaze.detect("ivt", velocity_threshold=30, minimum_duration=100)
     print(gaze.events.frame)

@@ -131,7 +131,14 @@ def test_the_pymovements_example_finds_the_three_fixations(drawn_track, monkeypa
     pytest.importorskip("pymovements")
     drawn_track.with_suffix(".csv.json").unlink()  # A csv is often passed on without its record.
     events = example("to_pymovements.py", drawn_track, monkeypatch)["gaze"].events.frame
-    assert events["onset"].to_list() == pytest.approx([0, 400, 800], abs=5)
+    assert events["onset"].to_list() == pytest.approx([0, 400, 800], abs=20)
+
+
+def test_the_pymovements_example_is_not_misled_by_a_trackers_jitter(evpupil, eye_file, monkeypatch):
+    pytest.importorskip("pymovements")
+    evpupil("track", eye_file, "-o", "pupil.csv")
+    events = example("to_pymovements.py", "pupil.csv", monkeypatch)["gaze"].events.frame
+    assert events["duration"].sum() > 800  # Milliseconds, of 1500.
 
 
 def test_the_mne_example_keeps_samples_and_blinks(drawn_track, monkeypatch):

@@ -36,7 +36,7 @@ def test_between_is_half_open(file, events, assert_same, start, stop):
 
 
 def test_another_format_version_is_refused(tmp_path, events, monkeypatch):
-    write_events(tmp_path / "a.parquet", [events])
+    write_events(tmp_path / "a.parquet", events)
     monkeypatch.setattr(parquet, "FORMAT_VERSION", 2)
     with pytest.raises(InputError, match="format 1"):
         read_events(tmp_path / "a.parquet")

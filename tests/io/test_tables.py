@@ -122,3 +122,16 @@ def test_a_damaged_record_and_a_wrong_state_are_named(tmp_path, rows):
 def test_an_added_column_of_words_is_refused_by_name(tmp_path, rows):
     with pytest.raises(InputError, match="unlike trial"):
         write_track(tmp_path / "a.csv", pd.DataFrame(rows).assign(trial="first"))
+
+
+def test_info_is_added_to_a_tables_own_record(tmp_path, rows):
+    track = pd.DataFrame(rows)
+    track.attrs = {"calibration": {"error_deg": 1}, "method": "old"}
+    write_track(tmp_path / "a.csv", track, {"method": "new"})
+    record = read_track(tmp_path / "a.csv").attrs
+    assert (record["calibration"], record["method"]) == ({"error_deg": 1}, "new")
+
+
+def test_a_writer_refuses_rows_with_other_columns(tmp_path, rows):
+    with pytest.raises(InputError, match="rows' dtype"), TrackWriter(tmp_path / "a.csv") as writer:
+        writer.write(rows[["t_us", "x_px"]])

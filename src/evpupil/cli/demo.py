@@ -53,13 +53,14 @@ def demo(
     )
     targets = saccade_targets(np.random.default_rng(seed), seconds, dwell_s=0.6)
     events, _, _, truth = simulate(Subject.draw(seed), targets, seconds, seed)
-    write_events(events_path, [events])
+    truth = truth[truth["t_us"].between(*events.t_us[[0, -1]])]
+    write_events(events_path, events)
     with atomic_path(truth_path) as partial:
         truth[["t_us", *Ellipse._fields, "blink"]].round(4).to_csv(partial, index=False)
 
     print(job.run((str(events_path), track_path)).summary)
     track = read_track(track_path)
-    visible = truth[~truth["blink"] & (truth["t_us"] >= events.t_us[0])]
+    visible = truth[~truth["blink"]]
     centre = ["x_px", "y_px"]
     found = rows_at(track, visible["t_us"])[centre].to_numpy()
     scores = centre_scores(centre_errors(found, visible[centre].to_numpy()))

@@ -96,7 +96,10 @@ def write_bids(
         raise InputError(f"the start time must be a number of seconds, not {start_time_s}")
     on_screen = "gaze_x_px" in track
     if on_screen and "calibration" not in track.attrs:
-        raise InputError("the track's .json file, which gives the screen's geometry, is missing")
+        raise InputError(
+            "the track has gaze, but no record of its calibration's screen; "
+            "is its .json file missing?"
+        )
     columns = _bids_names(track, on_screen)
     rate_hz = track.attrs.get("rate_hz") or _RATE_HZ
     with atomic_path(table) as partial:

@@ -42,9 +42,9 @@ def open_parquet(path: Path, options: Options, faults: Faults) -> Source:
     return Source("Parquet", _stated_size(file), layout.decode(blocks), file.metadata.num_rows)
 
 
-def write_events(path: str | os.PathLike[str], packets: Iterable[Events]) -> int:
-    """Write packets, in order of time, as they come. Returns the number of events."""
-    packets = iter(packets)
+def write_events(path: str | os.PathLike[str], packets: Events | Iterable[Events]) -> int:
+    """Write events, or packets in order of time as they come. Returns the number of events."""
+    packets = iter([packets] if isinstance(packets, Events) else packets)
     first = next(packets, None)
     if first is None:
         raise InputError(f"there are no events to write to {path}")

@@ -78,6 +78,11 @@ class TrackWriter:
 
     def write(self, rows: NDArray[np.void]) -> None:
         """Add rows. They are held until there are enough to encode efficiently."""
+        if rows.dtype.names != self._dtype.names:
+            raise InputError(
+                f"the rows have the columns {rows.dtype.names}, but the writer was made for "
+                f"{self._dtype.names}; give it the rows' dtype"
+            )
         self._waiting += rows.astype(self._dtype, copy=False).tobytes()
         if len(self._waiting) >= _BATCH_ROWS * self._dtype.itemsize:
             self._writer.write_table(self._table())
@@ -130,9 +135,9 @@ def write_track(
     track: pd.DataFrame | NDArray[np.void],
     info: Mapping[str, Any] | None = None,
 ) -> None:
-    """Write a whole track. `info` defaults to a DataFrame's `attrs`."""
+    """Write a whole track. Its record is a DataFrame's `attrs`, with `info` laid over them."""
     if not isinstance(track, np.ndarray):
-        info = info or {str(key): value for key, value in track.attrs.items()}
+        info = {str(key): value for key, value in track.attrs.items()} | dict(info or {})
         track = np.asarray(track.to_records(index=False, column_dtypes={"state": ROW["state"]}))
     with TrackWriter(path, info, track.dtype) as writer:
         writer.write(track)

@@ -114,6 +114,8 @@ def track(
     """The track of a whole recording, with what made it in `attrs`. Arguments are `Tracker`'s."""
     import pandas as pd  # Slow to import, and a live stream does without it.
 
+    if not isinstance(events, Events):
+        raise InputError(f"track takes Events, not {type(events).__name__}; see read_events")
     tracker = Tracker(events.width, events.height, method, model, rate_hz, settings)
     rows = pd.DataFrame(tracker.feed(events))
     rows.attrs.update(tracker.info.items())
