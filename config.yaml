@@ -108,11 +108,11 @@ thesis_tracker:
 # The default tracker's model, for the target `weights` and for comparison.retrain_default.
 # These are the settings of the weights that ship. All are ours.
 clips:
-  clips: 960  # Simulated, each of another subject and camera.
+  clips: 1920  # Simulated, each of another subject and camera. Beyond 960, eyes blink often.
   jobs: 16  # They are simulated in this many parts.
 default_model:
   recorded_share: 0.25  # Of each batch, from datasets instead of clips.
-  training:
+  training:  # With over 960 clips it runs twice: without those beyond, then on all.
     epochs: 30
     epoch_samples: 80000
     batch_size: 128
@@ -125,8 +125,8 @@ default_model:
 
 # Gaze, after Kanno and Isogawa (2024). The paper gives no sizes, so a value is ours unless marked.
 event_frames:
-  events: 1000  # In one voxel grid.
-  bins: 2  # Frames per grid. 100,000 events a second then give the paper's 200 frames.
+  events: 3000  # In one voxel grid. 1000 gives about the paper's 200 frames a second.
+  bins: 2  # Frames per grid.
   cell_px: 8  # The side of the square of pixels that a frame sums into one value.
 blink_box:  # Its edges, as fractions of the sensor's width and height.
   left: 0.1
@@ -145,12 +145,19 @@ cnn_lstm:
   stride_cells: 2
   pool: 2
   hidden: 64  # The LSTM's size.
-  sequence_frames: 96  # In one training sample.
-  shift_cells: 2  # Across users, samples are mirrored at random and shifted by up to this.
-across_users:  # One CNN-LSTM from the `train` users. Adam and its rate are the paper's.
-  training: {optimiser: adam, learning_rate: 0.001, weight_decay: 0, clip_norm: 1, threads: 1}
+  sequence_frames: 64  # In one training sample, which is the next piece of a stream.
+  memory_frames: 3000  # A stream's mean length, and the slowest LSTM cell's first memory.
+  shift_cells: 3  # Across users, streams are mirrored at random, shifted by up to this,
+  zoom: 1.16  # zoomed in or out by up to about this factor,
+  turn_deg: 6  # and turned by an angle with this standard deviation.
+across_users:  # One CNN-LSTM from the `train` users. Adam and its first rate are the paper's.
+  training:
+    {optimiser: adam, learning_rate: 0.001, schedule: cosine, weight_decay: 0, clip_norm: 1,
+     threads: 1}
 within_user:  # One for each `unseen` user, from that user's training part.
-  training: {optimiser: adam, learning_rate: 0.001, weight_decay: 0, clip_norm: 1, threads: 1}
+  training:
+    {optimiser: adam, learning_rate: 0.001, schedule: cosine, weight_decay: 0, clip_norm: 1,
+     threads: 1}
 
 # Amounts of work. A key that is also set above, or in your own file, has that value at any scale.
 scales:
@@ -185,7 +192,7 @@ scales:
       dwell_s: 1  # On each.
       pursuit_s: 8
     across_users:
-      training: {epochs: 10, epoch_samples: 2400, batch_size: 8}
+      training: {epochs: 10, epoch_samples: 4000, batch_size: 8}
     within_user:
       training: {epochs: 10, epoch_samples: 240, batch_size: 8}
 

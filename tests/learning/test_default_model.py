@@ -1,11 +1,15 @@
 """The default model's samples, views and optimiser. The tiny workflow trains it."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
+from evpupil.learning.default.settings import DefaultModelSettings
+from evpupil.learning.default.training import train_default
 from evpupil.learning.muon import Muon
-from evpupil.samples.clips import simulate_clips
+from evpupil.learning.settings import TrainingSettings
+from evpupil.samples.clips import FIRST_BLINKING, WINDOWS, simulate_clips
 from evpupil.samples.shards import read_index
 from evpupil.samples.views import ViewMaker
 from evpupil.tracking.api import SHIPPED_MODEL
@@ -34,6 +38,17 @@ def test_a_views_truth_turns_and_zooms_with_its_events(clips):
     errors = np.median(np.abs(found - views.ellipse[shown, :3]), axis=0)
     blind = np.median(np.abs(views.ellipse[shown, :3] - np.median(found, axis=0)), axis=0)
     assert (errors < [0.7, 0.7, 0.8] * blind).all()
+
+
+def test_blinking_clips_are_learnt_in_a_second_round(tmp_path):
+    numbers = [0, 1, FIRST_BLINKING + 2]  # The first is for validation.
+    simulate_clips(tmp_path / "clips", numbers)
+    training = TrainingSettings(epochs=1, batch_size=80, threads=1)
+    paths = [tmp_path / name for name in ("model.onnx", "history.csv", "state.pt")]
+    train_default([tmp_path / "clips"], *paths, DefaultModelSettings(training=training))
+    history = pd.read_csv(paths[1])[["round", "epoch", "samples", "best"]]
+    assert history.to_numpy().tolist() == [[1, 1, WINDOWS, False], [2, 2, 2 * WINDOWS, True]]
+    assert not list(tmp_path.glob("*.pt"))
 
 
 def test_muon_steps_evenly_in_every_direction_of_a_lopsided_gradient():

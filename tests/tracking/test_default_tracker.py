@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -63,6 +64,16 @@ def test_centre_size_shape_and_blinks_are_followed(eye):
     assert truth["blink"].sum() > 50
     assert ((rows["state"] == "blink") != truth["blink"]).sum() < 0.15 * truth["blink"].sum()
     assert (~rows["state"].isin(["detected", "tracked"]) == rows[ELLIPSE].isna().T).all(axis=None)
+
+
+def test_a_closing_lid_does_not_drag_the_pupil():
+    subject = Subject.draw(11)
+    subject = replace(subject, habits=replace(subject.habits, blinks_per_s=1.5))
+    events, _, _, truth = simulate(subject, saccade_targets(np.random.default_rng(0), 4), 4, seed=0)
+    rows = scored(events, truth)
+    closing = (truth["visible"].diff(5) < 0) & ~truth["blink"] & (truth["t_us"] > 300_000)
+    assert closing.sum() > 20
+    assert rows.loc[closing, "error"].max() < 2
 
 
 def test_confidence_predicts_error(eye):
@@ -185,6 +196,11 @@ def test_events_that_span_no_time_complete_no_row(count):
 def test_wrong_arguments_are_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         evpupil.Tracker(**{"width": 346, "height": 260, **arguments}).feed(noise(0, 1, 10))
+
+
+def test_a_files_name_is_not_its_events():
+    with pytest.raises(InputError, match="read_events"):
+        evpupil.track("eye.aedat4")
 
 
 def test_the_tracker_is_small_and_needs_no_pytorch():

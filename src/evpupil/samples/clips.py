@@ -22,6 +22,8 @@ WINDOWS = 160
 """Samples from each clip."""
 FIRST_SUBJECT = 2**40
 """Above the seed of any simulated dataset's user, so that no model meets its test users here."""
+FIRST_BLINKING = 960
+"""In the clips from this number on, the eye blinks about once a second and looks further aside."""
 
 
 def simulate_clips(folder: str | os.PathLike[str], clips: range) -> None:
@@ -42,9 +44,10 @@ def _clip(number: int) -> tuple[Events, list[dict[str, Any]]]:
 
     dot = pursuit_targets if rng.random() < 0.25 else saccade_targets
     targets = dot(rng, CLIP_S, dwell_s=rng.uniform(0.3, 1.2))
-    field = rng.uniform(0.7, 1.3)
+    blinking = number >= FIRST_BLINKING
+    field = rng.uniform(0.7, 1.6 if blinking else 1.3)
     targets = targets._replace(yaw_deg=field * targets.yaw_deg, pitch_deg=field * targets.pitch_deg)
-    recording = simulate(_subject(seed, rng), targets, CLIP_S, seed=0)
+    recording = simulate(_subject(seed, rng, blinking), targets, CLIP_S, seed=0)
     events, truth = without_hot_pixels(recording.events), recording.truth
     truth = truth.assign(scene=np.where(truth["blink"], "shut", "open"), **about)
     stops = np.searchsorted(events.t_us, truth["t_us"], side="right")
@@ -55,8 +58,10 @@ def _clip(number: int) -> tuple[Events, list[dict[str, Any]]]:
     return events, list(_located(rows, stops[chosen]))
 
 
-def _subject(seed: int, rng: np.random.Generator) -> Subject:
+def _subject(seed: int, rng: np.random.Generator, blinking: bool) -> Subject:
     subject = Subject.draw(seed, rng.choice(["left", "right"]), wide=rng.random() < 0.8)
+    if blinking:
+        return replace(subject, habits=replace(subject.habits, blinks_per_s=1.5))
     if rng.random() > 0.02:
         return subject
     # An artificial eye on a test bench: a dark disc, and little else.

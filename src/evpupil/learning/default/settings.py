@@ -11,7 +11,7 @@ from evpupil.learning.settings import TrainingSettings
 class ClipSettings:
     """The simulated part of the training data."""
 
-    clips: int = 960  # Each of another subject, 1.5 s long.
+    clips: int = 1920  # Each of another subject, 1.5 s long.
     jobs: int = 16  # The clips are simulated in this many parts.
 
     def __post_init__(self) -> None:

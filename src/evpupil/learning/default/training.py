@@ -16,6 +16,7 @@ from evpupil.learning.default.network import GRID, STRIDE, Answer, PupilNet
 from evpupil.learning.default.settings import DefaultModelSettings
 from evpupil.learning.export import export
 from evpupil.learning.loop import prepare, train, write_history
+from evpupil.samples.clips import FIRST_BLINKING
 from evpupil.samples.shards import read_index
 from evpupil.samples.views import ViewMaker, Views
 from evpupil.tracking.default.detector import OPEN, SHUT
@@ -32,7 +33,11 @@ def train_default(
     checkpoint: Path,
     settings: DefaultModelSettings,
 ) -> None:
-    """Train on the `train` rows of folders of samples, and write the model and its history."""
+    """Train on the `train` rows of folders of samples, and write the model and its history.
+
+    If there are clips that are full of blinks, the whole schedule runs twice: first without them,
+    and then, from that round's best weights, on everything.
+    """
     index = read_index(folders)
     index = index[index["split"].isin(["train", "validation"])]
     # Recorded samples show an open eye, and say nothing of how open.
@@ -40,11 +45,20 @@ def train_default(
     index = index.assign(scene=index["scene"].astype(object).fillna("open"))
     index = index[index["x_px"].notna() | (index["scene"] == "other")].reset_index(drop=True)
 
-    device = prepare(settings.training)
+    # Numba first, as starting its threads resets PyTorch's.
     numba.set_num_threads(min(settings.training.threads, numba.get_num_threads()))
-    model, task = PupilNet(), _Task(index, settings, device)
-    identity = [settings, pd.util.hash_pandas_object(index.drop(columns="shard")).to_numpy()]
-    history = train(model, task, settings.training, device, checkpoint, identity)
+    device = prepare(settings.training)
+    calm = index[(index["dataset"] != "clips") | (index["user"] < FIRST_BLINKING)]
+    rounds = {checkpoint: index}
+    if 0 < len(calm) < len(index):
+        rounds = {checkpoint.with_suffix(".calm.pt"): calm.reset_index(drop=True)} | rounds
+    model = PupilNet()
+    history = pd.concat(
+        _train_round(model, rows, settings, device, path).assign(round=number)
+        for number, (path, rows) in enumerate(rounds.items(), 1)
+    )
+    history["epoch"] = np.arange(len(history)) + 1
+    history["best"] &= history["round"] == len(rounds)
     trained_on = index.loc[index["split"] == "train", "dataset"].value_counts().to_dict()
     export(
         model,
@@ -55,7 +69,20 @@ def train_default(
         metadata={"trained_on": trained_on, "settings": asdict(settings)},
     )
     write_history(history_path, history)
-    checkpoint.unlink(missing_ok=True)
+    for path in rounds:
+        path.unlink(missing_ok=True)
+
+
+def _train_round(
+    model: PupilNet,
+    index: pd.DataFrame,
+    settings: DefaultModelSettings,
+    device: torch.device,
+    checkpoint: Path,
+) -> pd.DataFrame:
+    identity = [settings, pd.util.hash_pandas_object(index.drop(columns="shard")).to_numpy()]
+    task = _Task(index, settings, device)
+    return train(model, task, settings.training, device, checkpoint, identity)
 
 
 def sighting_loss(answer: Answer, truth: Views) -> Tensor:
@@ -67,7 +94,7 @@ def sighting_loss(answer: Answer, truth: Views) -> Tensor:
     error = answer.log_error.exp()
     # Clear views count for more, or the hopeless ones would drown out sub-pixel accuracy.
     clarity = (error.detach() + 0.2) ** -0.6
-    calibration = (distance.detach() + 0.02) / error + answer.log_error
+    misjudged = (distance.detach() + 0.02) / error + answer.log_error
 
     ticks = torch.arange(GRID, device=target.device) - (GRID - 1) / 2
     along_x, along_y = (-2 * (target[:, :2, None] / STRIDE - ticks) ** 2).softmax(2).unbind(1)
@@ -78,7 +105,7 @@ def sighting_loss(answer: Answer, truth: Views) -> Tensor:
         answer.visible_logit, truth.visible.nan_to_num(), reduction="none"
     )
     place = clarity * (distance + 5 * misshape) + 0.3 * heat_loss
-    per_eye = place * torch.where(truth.scene == OPEN, 1, 0.3) + 0.3 * calibration
+    per_eye = place * torch.where(truth.scene == OPEN, 1, 0.3) + 0.3 * misjudged
     per_eye = per_eye + 2 * visible_loss * truth.visible.isfinite()
     return (per_eye * eye).mean() + 2 * functional.cross_entropy(answer.scene_logits, truth.scene)
 
