@@ -174,6 +174,13 @@ def test_the_pupil_is_lost_when_the_camera_turns_away(opening):
     assert evpupil.track(events)["state"].iloc[-1] == "lost"
 
 
+def test_the_pupil_is_found_when_the_camera_turns_to_it(opening):
+    scene = simulate_scene(0)
+    rows = evpupil.track(Events.concatenate([scene, later(opening, scene.t_us[-1])]))
+    alone = evpupil.track(opening)
+    assert rows["x_px"].iloc[-1] == pytest.approx(alone["x_px"].iloc[-1], abs=2)
+
+
 @pytest.mark.parametrize("count", [0, 1, 4999])
 def test_events_that_span_no_time_complete_no_row(count):
     events = Events(*np.ones((4, count), int), 346, 260)

@@ -30,7 +30,7 @@ def test_user_9_is_followed_through_a_blink(real, tmp_path):
 
 def test_a_laboratory_is_not_an_eye(real):
     (path,) = (real / "cameras").glob("*.aedat4")
-    assert evpupil.track(evpupil.read_events(path))["x_px"].isna().all()
+    assert evpupil.track(evpupil.read_events(path))["state"].eq("lost").all()
 
 
 def test_3et_plus_is_within_3_px_at_its_challenges_scale(real, tmp_path):

@@ -56,6 +56,8 @@ class Estimate:
         noise /= min(max(fresh_events / FRESH_EVENTS, STALE_WEIGHT), 1)
         diameter_squared = math.exp(2 * self._shape[0])
 
+        # A lid halfway across fires on opposite sides of the outline, and so drags it a little.
+        followed = _towards(self._centre, followed, sighting.visible**4)
         variance = self._centre_variance + DRIFT * events * diameter_squared
         variance += DRIFT_PER_MOVE * math.dist(followed, self._centre) ** 2
         variance = max(variance, math.dist(sighting[:2], followed) ** 2 - SURPRISE * noise)

@@ -23,13 +23,17 @@ _ROWS_AT_ONCE = 2**14
 # The network is asked again when events times microseconds since its last answer reach these.
 # So its cost grows only as the square root of the event rate.
 PATIENCE = 4e7
-LID_PATIENCE = 1e7
-"""While a lid is on the pupil, so that a blink's start and end are timed well."""
+ALERT_PATIENCE = 5e6
+"""While a lid is on the pupil, to time a blink well, and while the confidence is under a half."""
 SEARCH_PATIENCE = 1e6
 """At first when there is no pupil; it grows with each fruitless search, up to `PATIENCE`."""
 
 UNSURE = 0.08
 """An expected error above this share of the diameter is a reason to search elsewhere too."""
+WARY_SEARCHES = 5
+"""After something that is surely no eye, it takes this many searches to believe in one again."""
+BLINK_ODDS = 3
+"""A blink takes these odds of a shut eye, as a doubtful position is of more use than none."""
 LEAST_PUPIL_PX = 15
 """A smaller pupil's events pull no harder than this one's, or the outline would shake."""
 
@@ -56,7 +60,7 @@ class DefaultTracker:
         )
         self._hot_pixels: HotPixels | None = None
         self._estimate: Estimate | None = None
-        self._sensor_area, self._count_at_look = width * height, 0
+        self._sensor_area, self._count_at_look, self._wary = width * height, 0, 0
 
     def feed(self, packet: Events) -> NDArray[np.void]:
         """The rows that are complete now. A row is, once an event later than it has arrived."""
@@ -85,7 +89,7 @@ class DefaultTracker:
                     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _restart(self) -> None:
-        self._state["count"], self._estimate = 0, None
+        self._state["count"], self._estimate, self._wary = 0, None, 0
         self._announce(LOST, SEARCH_PATIENCE)
 
     def _look(self) -> None:
@@ -109,7 +113,7 @@ class DefaultTracker:
         if not sighting.eye:  # Only noise: nothing has moved.
             return self._announce(mode, PATIENCE)
         estimate.absorb(sighting, self._interval(followed, pupil))
-        return self._announce_eye(sighting)
+        return self._announce_eye(sighting, estimate)
 
     def _interval(self, followed: list[float], pupil: Ellipse) -> Interval:
         state, news = self._state, float(self._state["news"])
@@ -121,18 +125,21 @@ class DefaultTracker:
     def _start(self, sighting: Sighting) -> None:
         """Begin from a search of the whole sensor, forgetting any earlier pupil."""
         state = self._state
-        if sighting.found and sighting.other < 0.05:
+        self._wary = WARY_SEARCHES if sighting.other > 0.95 else max(self._wary - 1, 0)
+        if sighting.found and sighting.other < 0.05 and not self._wary:
             self._estimate = Estimate(sighting)
             state["swell"], state["pace"], state["purity"], state["activity"] = 0, 0, 0.7, 0
-            self._announce_eye(sighting)
+            self._announce_eye(sighting, self._estimate)
         else:
             patience = SEARCH_PATIENCE if self._estimate else 1.3 * state["patience"]
             self._estimate = None
-            self._announce(BLINK if sighting.shut > 0.9 else LOST, min(patience, PATIENCE))
+            shut = sighting.shut > 0.9 and not self._wary
+            self._announce(BLINK if shut else LOST, min(patience, PATIENCE))
 
-    def _announce_eye(self, sighting: Sighting) -> None:
-        patience = LID_PATIENCE if 0.1 < sighting.visible < 0.9 else PATIENCE
-        self._announce(BLINK if sighting.shut > sighting.open else DETECTED, patience)
+    def _announce_eye(self, sighting: Sighting, estimate: Estimate) -> None:
+        unsure = sighting.open > sighting.shut and estimate.confidence < 0.5
+        patience = ALERT_PATIENCE if unsure or 0.1 < sighting.visible < 0.9 else PATIENCE
+        self._announce(BLINK if sighting.shut > BLINK_ODDS * sighting.open else DETECTED, patience)
 
     def _announce(self, mode: int, patience: float) -> None:
         """Tell the loop what to follow and write from now on, and when to stop next."""
