@@ -113,6 +113,9 @@ def test_all_methods_are_scored_on_the_same_unseen_frames(tmp_path, folder, reco
     assert set(errors.index) == {"cnn_lstm", "calibrated", "centre"}
     assert errors["n"].nunique() == 1
     assert errors.loc["calibrated", "value"] < 1.5 < errors.loc["cnn_lstm", "value"]
+    own = pooled(tmp_path).sort_index().loc["within_user", "calibrated"]
+    assert own.loc["error_deg_found", "value"] < 1.5
+    assert 0 < own.loc["error_deg_found", "n"] <= own.loc["error_deg_all_frames", "n"]
     index = GazeFrames(folder / "frames").index
     scored_us = pd.read_parquet(tmp_path / "traces.parquet")["t_us"]
     assert set(index.loc[index["t_us"].isin(scored_us), "part"]) == {"test"}

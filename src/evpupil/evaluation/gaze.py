@@ -101,6 +101,10 @@ class _UserTest:
             answers["calibrated"] = np.where(np.isnan(gaze_px), SCREEN.size_px / 2, gaze_px)
             shown_px = np.array([(check.x_px, check.y_px) for check in calibration.checks])
             scored = scored & ~at_any(index, shown_px)
+            found = scored & rows_at(track, index["t_us"])["x_px"].notna().to_numpy()
+            errors = SCREEN.error_deg(gaze_px[found], self._wanted_px[found])
+            trial = self._trial("calibrated", "within_user")
+            self._card.add(trial, {"error_deg_found": mean(errors)}, recording.user)
         self._score("within_user", answers, scored)
         labels: dict[str, str | int] = {"dataset": recording.dataset, "user": recording.user}
         return [
