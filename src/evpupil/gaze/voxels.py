@@ -12,7 +12,6 @@ from numba import njit
 from numpy import float32, int32, uint16
 from numpy.typing import NDArray
 
-_SIGNS = np.array([-1, 1]) << 32
 _compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
@@ -41,10 +40,8 @@ def fill_grids(
     for grid in range(len(in_box)):
         own = slice(grid * count, (grid + 1) * count)
         in_box[grid] = _locate(x[own], y[own], cell_px, columns, box, places)
-        brighter = polarity[own]
-        _share(t_us[own], brighter, bins, cells, one, places, shares)
-        for i in range(count):
-            sums[places[i]] += _SIGNS[brighter[i]] + shares[i]
+        _share(t_us[own], polarity[own], bins, cells, one, places, shares)
+        _add(places, polarity[own], shares, sums)
         frames[grid * bins] = 0
         for pair in range(bins - 1):
             halves = sums[pair * cells :].view(np.int32)
@@ -80,9 +77,30 @@ def _share(
     for i in range(len(t_us)):
         phase = float32(int32(np.uint64(t_us[i] - start_us) >> np.uint64(coarse))) * scale
         phase = min(max(phase, float32(0)), float32(bins - 1))
-        pair = min(np.floor(phase), float32(bins - 2))
-        shares[i] = int32((float32(polarity[i]) - float32(0.5)) * float32(2 * one) * (phase - pair))
-        places[i] += int32(pair) * int32(cells)
+        if bins > 2:
+            pair = min(np.floor(phase), float32(bins - 2))
+            phase -= pair
+            places[i] += int32(pair) * int32(cells)
+        shares[i] = int32((float32(polarity[i]) - float32(0.5)) * float32(2 * one) * phase)
+
+
+@_compiled
+def _add(places: NDArray, polarity: NDArray, shares: NDArray, sums: NDArray) -> None:
+    """From both ends at once, so that additions to a busy cell seldom wait for each other."""
+    first, last = np.uint64(0), np.uint64(len(places) - 1)
+    while first < last:
+        early, late = places[first], places[last]
+        gains = _packed(polarity[first], shares[first]), _packed(polarity[last], shares[last])
+        sums[early] += gains[0]
+        sums[late] += gains[1]
+        first, last = first + np.uint64(1), last - np.uint64(1)
+    if first == last:
+        sums[places[first]] += _packed(polarity[first], shares[first])
+
+
+@_compiled
+def _packed(brighter: int, share: int) -> int:
+    return ((2 * brighter - 1) << 32) + share
 
 
 @_compiled
