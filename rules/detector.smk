@@ -105,7 +105,7 @@ rule train_detector:
         ENVIRONMENT
     threads: config["detector"]["training"]["threads"]
     resources:
-        mem_mb=memory(by_scale(demo=3500, full=8000)),
+        mem_mb=memory(by_scale(demo=4000, full=8000)),
         runtime="12h",
         gpu=GPU,
     params:
