@@ -33,22 +33,19 @@ def track_recording(
     source = Recording(recording)
     slices: list[SliceTiming] = []
     thesis = ALGORITHMS[method] == "thesis"
-    network = Model(model or SHIPPED_MODEL, "pupil_unet" if thesis else "default")
-
-    def start() -> Tracker | ThesisTracker:
-        slices.clear()
-        if thesis:
-            return ThesisTracker(source.width, source.height, network, settings, slices)
-        return Tracker(source.width, source.height, model=network.path)
-
-    info = Tracker(source.width, source.height, ALGORITHMS[method], network.path).info
-    info |= {"method": method, "dataset": source.dataset, "recording": source.name}
-    tracker, seconds, count, detections = None, 0.0, 0, 0
+    size, model = (source.width, source.height), model or SHIPPED_MODEL
+    spare = Tracker(*size, ALGORITHMS[method], model, settings=settings if thesis else None)
+    tracker = (
+        ThesisTracker(*size, Model(model, "pupil_unet"), settings, slices)
+        if thesis
+        else Tracker(*size, model=model)
+    )
+    info = spare.info | {"method": method, "dataset": source.dataset, "recording": source.name}
+    seconds, count, detections = 0.0, 0, 0
     with TrackWriter(output, info) as writer:
-        for packet in source.stream():
-            if tracker is None:
-                start().feed(packet[:_WARM_UP_EVENTS])
-                tracker = start()
+        for number, packet in enumerate(source.stream()):
+            if number == 0:
+                spare.feed(packet[:_WARM_UP_EVENTS])
             before = time.thread_time()
             rows = tracker.feed(packet)
             seconds += time.thread_time() - before
