@@ -67,9 +67,9 @@ class GazeFrames:
         self.threshold: float = self.index.attrs["threshold"]
         self.images: NDArray[np.float16] = np.load(folder / "images.npy", mmap_mode="r")
 
-    def stretches(self, *parts: str) -> list[NDArray[np.intp]]:
-        """The rows of each unbroken run of frames that lies in these parts and holds a label."""
-        rows = np.flatnonzero(self.index["part"].isin(parts))
+    def stretches(self, part: str) -> list[NDArray[np.intp]]:
+        """The rows of each unbroken run of frames that lies in this part and holds a label."""
+        rows = np.flatnonzero(self.index["part"] == part)
         labelled = self.index["x_px"].notna().to_numpy()
         runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
         return [run for run in runs if labelled[run].any()]
