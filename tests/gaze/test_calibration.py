@@ -11,6 +11,7 @@ from evpupil import Calibration, InputError, Screen, calibrate
 from evpupil.datasets.gaze_targets import SCREEN
 from evpupil.gaze.calibrating import fit_calibration
 from evpupil.gaze.calibration import GAZE_COLUMNS, GAZE_ROW
+from evpupil.gaze.screen import angle_between
 from evpupil.tracks import ROW
 
 POSITION = ["x_px", "y_px"]
@@ -63,6 +64,28 @@ def test_a_ball_is_recovered_however_the_camera_is_turned(nine, yaw, pitch, roll
     found = fitted.apply(pd.DataFrame(pupils(others), columns=POSITION))
     # Not exact, because weak priors hold the perspective back.
     assert SCREEN.error_deg(found[["gaze_x_px", "gaze_y_px"]], others).max() < 0.3
+
+
+def test_knowing_what_a_camera_can_do_steadies_a_noisy_calibration(nine, monkeypatch):
+    def pupils(targets_px):
+        ball = Rotation.from_euler("x", 20, degrees=True).apply(SCREEN.directions(targets_px))
+        return (170, 130) + 350 * ball[:, :2] / (5.5 - ball[:, 2:])
+
+    def error_deg():
+        fits = (fit_calibration(pupils(shown) + noise, shown, SCREEN) for noise in noises)
+        found = (fitted.eyeball.look(pupils(others)) for fitted in fits)
+        return np.mean([angle_between(gaze, SCREEN.directions(others)) for gaze in found])
+
+    rng, shown = np.random.default_rng(0), nine[POSITION].to_numpy(float)
+    others, noises = rng.uniform((300, 200), (1620, 880), (50, 2)), rng.normal(0, 0.5, (30, 9, 2))
+    with_prior = error_deg()
+    monkeypatch.setattr("evpupil.gaze.eyeball._DISTORTION_SPREAD", np.inf)
+    assert with_prior < 0.95 * error_deg()
+
+
+def test_a_pupil_that_moves_along_one_axis_only_is_refused(track, nine):
+    with pytest.raises(InputError, match="cannot be trusted"):
+        calibrate(track.assign(y_px=100.0), nine, SCREEN, offset_us=0)
 
 
 @pytest.mark.parametrize("seed", range(3))

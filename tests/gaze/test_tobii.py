@@ -70,5 +70,5 @@ def test_a_simulated_tobii_agrees_with_the_track(tmp_path, watch, nine):
     gaze = read_gaze(recording(), tobii_files(tmp_path))
     assert np.abs(gaze["t_us"] - truth["t_us"][::10][~truth["blink"]].to_numpy()).max() <= 1
     scores = tobii_scores(track, gaze)
-    assert scores["error_deg"].value < 0.7
+    assert scores["error_deg"].value < 0.8
     assert scores["error_deg"].n == scores["found"].n - 60

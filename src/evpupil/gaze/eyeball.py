@@ -19,6 +19,9 @@ from numpy.typing import NDArray
 # the ball's radius over the camera's distance, along the line to the camera, roughly ahead.
 _PRIOR_SPREAD = np.array([1, 1, 1, np.inf, 1, 1, 1, np.inf, 0.07, 0.07, 0.07])
 _PRIOR_MEAN = np.array([0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -0.13])
+# Nor can a real camera give every projection. These are the spreads of `_distortions`, wide enough
+# for a cornea's refraction, and for a screen that is not quite where it was said to be.
+_DISTORTION_SPREAD = np.array([0.025, 0.025, 0.03, 0.03])
 _FIXATION_NOISE = math.radians(0.4)
 
 
@@ -57,9 +60,8 @@ class Fits:
 
     def fit(self, kept: NDArray[np.bool_]) -> Eyeball:
         """The eyeball that best explains the `kept` fixations."""
-        unknowns = _solve(self._moments[kept].sum(axis=0))
-        perspective = unknowns[8:]
-        projection = np.append(unknowns, 1 - perspective @ self._ahead).reshape(3, 4)
+        moments = self._moments[kept].sum(axis=0)
+        projection = self._projection(_solve(moments + self._camera_prior(_solve(moments))))
         camera_axis = np.cross(projection[0, :3], projection[1, :3])
         return Eyeball(self._to_pixels @ projection, math.copysign(1, camera_axis @ self._ahead))
 
@@ -78,6 +80,33 @@ class Fits:
         """How far every pupil lies from the fit to the `kept`, in degrees at the ball's middle."""
         unknowns = _solve(self._moments[kept].sum(axis=0))
         return np.degrees(np.sqrt(np.abs(_squares(self._moments, unknowns))))
+
+    def _projection(self, unknowns: NDArray) -> NDArray:
+        """(..., 3, 4) from (..., 11). Its scale is fixed by a depth of 1 at the mean gaze."""
+        last = 1 - unknowns[..., 8:] @ self._ahead
+        return np.append(unknowns, last[..., None], axis=-1).reshape(*last.shape, 3, 4)
+
+    def _camera_prior(self, near: NDArray) -> NDArray:
+        """Moments that draw the `_distortions` to 0, taken as linear around these unknowns."""
+        step = 1e-6
+        distortions = _distortions(self._projection(near + step * np.eye(12, 11)))
+        slopes = (distortions[:-1] - distortions[-1]).T / step
+        rows = np.c_[slopes, slopes @ near - distortions[-1]]
+        return rows.T * (_FIXATION_NOISE / _DISTORTION_SPREAD) ** 2 @ rows
+
+
+def _distortions(projections: NDArray) -> NDArray:
+    """How projections (n, 3, 4) depart from a camera with square pixels that faces the ball.
+
+    Returns:
+        (n, 4): the image's shear and stretch, and the perspective along each of its axes.
+    """
+    p = projections / projections[:, 2:, 3:]
+    depth = p[:, 2, :3]
+    axes = p[:, :2, :3] - p[:, :2, 3:] * depth[:, None]
+    across, down = axes.transpose(1, 0, 2) / np.sqrt((axes**2).sum(axis=(1, 2)) / 2)[:, None]
+    pairs = (across, down), (across + down, (across - down) / 2), (across, depth), (down, depth)
+    return np.column_stack([np.vecdot(*pair) for pair in pairs])
 
 
 def _solve(moments: NDArray, spread: NDArray = _PRIOR_SPREAD) -> NDArray:
