@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from evpupil import Events, Tracker
+from evpupil import BlinkBridge, Events, Tracker
 from evpupil.datasets.gaze_targets import SCREEN
 from evpupil.gaze.calibrating import fit_calibration
 from evpupil.gaze.cnn_lstm import GazeNetwork
@@ -72,12 +72,16 @@ def calibration(events: Events, name: str, packet_us: int) -> bool:
     def track() -> list[np.ndarray]:
         return list(map(start().feed, packets))
 
+    def apply() -> list[np.ndarray]:
+        bridge = BlinkBridge()
+        return [fitted.apply(part, bridge) for part in rows]
+
     rows = track()
-    starting_s, total_s, applying_s = compare(start, track, lambda: list(map(fitted.apply, rows)))
+    starting_s, total_s, applying_s = compare(start, track, apply)
     tracking_s = total_s - starting_s
     added = applying_s / tracking_s
     figure = f"{duration(applying_s)} on {duration(tracking_s)} of tracking, {added:.1%}"
-    return within(f"calibration, {name}", figure, "10%", added < 0.1)
+    return within(f"calibration with a blink bridge, {name}", figure, "10%", added < 0.1)
 
 
 def within(name: str, figure: str, limit: str, met: bool) -> bool:

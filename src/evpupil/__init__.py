@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from evpupil.ellipse import Ellipse as Ellipse
     from evpupil.errors import InputError as InputError
     from evpupil.events import Events as Events
+    from evpupil.gaze.bridge import BlinkBridge as BlinkBridge
     from evpupil.gaze.calibrating import calibrate as calibrate
     from evpupil.gaze.calibration import Calibration as Calibration
     from evpupil.gaze.movements import find_movements as find_movements
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from evpupil.tracking.api import track as track
 
 _MODULES = {
+    "BlinkBridge": "gaze.bridge",
     "Calibration": "gaze.calibration",
     "Detector": "tracking.api",
     "Ellipse": "ellipse",

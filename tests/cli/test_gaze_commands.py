@@ -1,12 +1,16 @@
 import io
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from evpupil import Calibration, InputError, Screen
-from evpupil.io import read_track, write_track
+from evpupil import BlinkBridge, Calibration, InputError, Screen
+from evpupil.io import read_track, write_events, write_track
+from evpupil.simulation.movements import pursuit_targets
+from evpupil.simulation.recording import simulate
+from evpupil.simulation.subject import Subject
 from evpupil.tracks import TRACKED, make_rows
 
 SCREEN = ("--screen-px", "1920x1080", "--screen-mm", "531.4x298.9", "--distance-mm", 600)
@@ -74,6 +78,26 @@ def test_track_adds_gaze_but_not_from_another_sensor(evpupil, eye_file, tmp_path
     (tmp_path / "other.csv").write_text("t_us,x,y,p\n1,2,3,1\n")
     options = "--size", "640x480", "--calibration", "calibration.json"
     assert "made on a 346x260 sensor" in evpupil("track", "other.csv", "-o", "o.csv", *options).err
+
+
+def test_bridged_blinks_are_the_same_as_in_python_and_reach_bids(evpupil, tmp_path):
+    subject = Subject.draw(0)
+    subject = replace(subject, habits=replace(subject.habits, blinks_per_s=5))
+    events = simulate(subject, pursuit_targets(np.random.default_rng(0), 2), 2, seed=0).events
+    write_events(tmp_path / "eye.parquet", events)
+    evpupil("calibrate", "pupil.csv", "targets.csv", *SCREEN)
+    options = "--calibration", "calibration.json", "--bridge-blinks"
+    assert evpupil("track", "eye.parquet", "-o", "g.parquet", *options).code == 0
+
+    track = read_track("g.parquet")
+    expected = Calibration.load("calibration.json").apply(track.iloc[:, :8], BlinkBridge())
+    pd.testing.assert_frame_equal(track, expected)
+    assert track.attrs["calibration"] == expected.attrs["calibration"]
+    assert track.loc[track["state"] == "blink", "gaze_x_px"].count() > 50
+
+    evpupil("bids", "g.parquet", "-o", "study", "--subject", "1", "--task", "a", "--eye", "left")
+    (sidecar,) = tmp_path.glob("study/**/*_physio.json")
+    assert "a guess" in json.loads(sidecar.read_text())["x_coordinate"]["Description"]
 
 
 def test_movements_are_in_degrees_once_calibrated(evpupil):

@@ -102,6 +102,7 @@ def test_faults_are_reported_and_recorded(evpupil):
         (["--model", __file__], 1, "not an ONNX model"),
         (["--method", "thesis"], 1, "needs a model"),
         (["--calibration", __file__], 1, "not a calibration"),
+        (["--bridge-blinks"], 1, "needs --calibration"),
         (["--size", "big"], 1, "346x260"),
         (["-o", "pupil.xlsx"], 1, ".csv or .parquet"),
         (["--method", "magic"], 2, "magic"),

@@ -115,6 +115,7 @@ def test_all_methods_are_scored_on_the_same_unseen_frames(tmp_path, folder, reco
     assert errors.loc["calibrated", "value"] < 1.5 < errors.loc["cnn_lstm", "value"]
     own = pooled(tmp_path).sort_index().loc["within_user", "calibrated"]
     assert own.loc["error_deg_found", "value"] < 1.5
+    assert own.loc["error_deg_unbridged", "n"] == own.loc["error_deg", "n"]
     assert 0 < own.loc["error_deg_found", "n"] <= own.loc["error_deg_all_frames", "n"]
     index = GazeFrames(folder / "frames").index
     scored_us = pd.read_parquet(tmp_path / "traces.parquet")["t_us"]

@@ -43,6 +43,12 @@ def track(
     calibration: Annotated[
         Path | None, typer.Option(help="From `evpupil calibrate`; adds gaze columns.")
     ] = None,
+    bridge_blinks: Annotated[
+        bool,
+        typer.Option(
+            "--bridge-blinks", help="Guess the gaze during blinks, from the movement before them."
+        ),
+    ] = False,
     lsl: Annotated[
         str | None,
         typer.Option(
@@ -78,7 +84,7 @@ def track(
         if path.exists() and not _is_track(path):
             raise InputError(f"{path} exists and is not a track; give another output, or remove it")
     options = shared.reading(size, camera, columns, time_unit)
-    job = TrackingJob(options, method.value, model, rate, calibration, lsl)
+    job = TrackingJob(options, method.value, model, rate, calibration, bridge_blinks, lsl)
     failures = 0
     outcomes = shared.for_each(job.run, list(zip(sources, outputs, strict=True)), jobs)
     for source, outcome in zip(sources, outcomes, strict=True):

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from evpupil.cli.shared import say, with_progress
 from evpupil.errors import InputError
+from evpupil.gaze.bridge import BRIDGED, BlinkBridge
 from evpupil.io.lsl import Outlet
 from evpupil.io.packets import in_real_time, no_longer_than
 from evpupil.io.stream import EventStream, is_live, stream_events
@@ -43,6 +44,7 @@ class TrackingJob:
     model: Path | None = None
     rate_hz: float | None = None
     calibration_path: Path | None = None
+    bridge_blinks: bool = False
     lsl_name: str | None = None
 
     def __post_init__(self) -> None:
@@ -54,6 +56,8 @@ class TrackingJob:
 
             self._calibration = calibration.Calibration.load(self.calibration_path)
             self._dtype = calibration.GAZE_ROW
+        elif self.bridge_blinks:
+            raise InputError("--bridge-blinks fills in gaze, so it needs --calibration")
 
     def run(self, paths: tuple[str, Path]) -> Outcome:
         """Track a source into an output.
@@ -92,21 +96,23 @@ class TrackingJob:
     def _rows(
         self, stream: EventStream, tracker: Tracker, info: dict[str, Any]
     ) -> Iterator[NDArray[np.void]]:
-        packets = with_progress(stream)
+        packets, bridge = with_progress(stream), BlinkBridge() if self.bridge_blinks else None
         if self.lsl_name and not is_live(stream.name):
             packets = in_real_time(packets)
         for packet in no_longer_than(packets, _LONGEST_PACKET_US):
             info.setdefault("first_t_us", int(packet.t_us[0]))
             info.update(last_t_us=int(packet.t_us[-1]), events=info.get("events", 0) + len(packet))
             rows = tracker.feed(packet)
-            yield self._calibration.apply(rows) if self._calibration else rows
+            yield self._calibration.apply(rows, bridge) if self._calibration else rows
 
     def _info(self, stream: EventStream, tracker: Tracker) -> dict[str, Any]:
         """File names are kept without their folders, which may say who was recorded."""
         source = stream.format if is_live(stream.name) else Path(stream.name).name
         info = {"source": source, **tracker.info}
         if self._calibration:
-            info["calibration"] = self._calibration.summary
+            info["calibration"] = self._calibration.summary | (
+                BRIDGED if self.bridge_blinks else {}
+            )
         return info
 
 

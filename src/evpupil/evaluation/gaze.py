@@ -16,6 +16,8 @@ from evpupil.datasets.recording import Recording
 from evpupil.errors import InputError
 from evpupil.evaluation.nine_points import at_any, nine_point_calibration
 from evpupil.evaluation.tables import Scorecard, Trial
+from evpupil.gaze.bridge import BlinkBridge
+from evpupil.gaze.calibration import Calibration
 from evpupil.gaze.cnn_lstm import GazeNetwork
 from evpupil.gaze.targets import POSITION
 from evpupil.io.track_files import read_track
@@ -65,6 +67,12 @@ def gaze_scores(found_px: NDArray, wanted_px: NDArray, blink: NDArray[np.bool_])
     return kept | {f"{name}_all_frames": mean(values) for name, values in errors.items()}
 
 
+def _latest(gaze: pd.DataFrame, t_us: pd.Series) -> NDArray[np.float64]:
+    """An answer at every time, as a network gives: the latest gaze, or else the screen's centre."""
+    gaze_px = rows_at(gaze.dropna(subset="gaze_x_px"), t_us)[["gaze_x_px", "gaze_y_px"]].to_numpy()
+    return np.where(np.isnan(gaze_px), SCREEN.size_px / 2, gaze_px)
+
+
 class _UserTest:
     """One user's frames under both protocols. Answers are screen positions, one per frame."""
 
@@ -95,16 +103,10 @@ class _UserTest:
         except InputError as error:
             self._skip("calibrated", f"{recording.name} was not calibrated: {error}.")
         else:
-            # Like the network, it answers every frame: with its latest gaze, or else the centre.
-            known = calibration.apply(track).dropna(subset="gaze_x_px")
-            gaze_px = rows_at(known, index["t_us"])[["gaze_x_px", "gaze_y_px"]].to_numpy()
-            answers["calibrated"] = np.where(np.isnan(gaze_px), SCREEN.size_px / 2, gaze_px)
+            answers["calibrated"] = _latest(calibration.apply(track, BlinkBridge()), index["t_us"])
             shown_px = np.array([(check.x_px, check.y_px) for check in calibration.checks])
             scored = scored & ~at_any(index, shown_px)
-            found = scored & rows_at(track, index["t_us"])["x_px"].notna().to_numpy()
-            errors = SCREEN.error_deg(gaze_px[found], self._wanted_px[found])
-            trial = self._trial("calibrated", "within_user")
-            self._card.add(trial, {"error_deg_found": mean(errors)}, recording.user)
+            self._without_bridge(calibration, track, scored)
         self._score("within_user", answers, scored)
         labels: dict[str, str | int] = {"dataset": recording.dataset, "user": recording.user}
         return [
@@ -112,6 +114,19 @@ class _UserTest:
             for method, positions_px in {"target": self._wanted_px, **answers}.items()
             for x, y in [positions_px[scored].T]
         ]
+
+    def _without_bridge(
+        self, calibration: Calibration, track: pd.DataFrame, scored: NDArray
+    ) -> None:
+        """What the calibration scores alone: on the kept frames, and on those with a pupil."""
+        t_us = self.frames.index["t_us"]
+        errors = SCREEN.error_deg(_latest(calibration.apply(track), t_us), self._wanted_px)
+        found = rows_at(track, t_us)["x_px"].notna().to_numpy()
+        scores = {
+            "error_deg_unbridged": mean(errors[scored & ~self._blink]),
+            "error_deg_found": mean(errors[scored & found]),
+        }
+        self._card.add(self._trial("calibrated", "within_user"), scores, self._recording.user)
 
     def _networks(self, protocol: str, name: str, stretches: list[NDArray]) -> dict[str, NDArray]:
         """Each variant's answers. Every stretch starts from a fresh state."""

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from evpupil.errors import InputError
 from evpupil.files import atomic_path
+from evpupil.gaze.bridge import BRIDGED, BlinkBridge, carry
 from evpupil.gaze.eyeball import Eyeball, look
 from evpupil.gaze.screen import Screen
 from evpupil.tracks import ROW
@@ -86,15 +87,19 @@ class Calibration:
         return {"screen": asdict(self.screen), **errors}
 
     @overload
-    def apply(self, rows: NDArray[np.void]) -> NDArray[np.void]: ...
+    def apply(self, rows: NDArray, bridge: BlinkBridge | None = None) -> NDArray: ...
     @overload
-    def apply(self, rows: pd.DataFrame) -> pd.DataFrame: ...
-    def apply(self, rows: NDArray[np.void] | pd.DataFrame) -> NDArray[np.void] | pd.DataFrame:
+    def apply(self, rows: pd.DataFrame, bridge: BlinkBridge | None = None) -> pd.DataFrame: ...
+    def apply(
+        self, rows: NDArray | pd.DataFrame, bridge: BlinkBridge | None = None
+    ) -> NDArray | pd.DataFrame:
         """A copy of a track, or of the rows from `Tracker.feed`, with `GAZE_COLUMNS` added.
 
-        Gaze is NaN where there is no pupil. Positions may lie off the screen. A DataFrame gains
-        `summary` in its `attrs`, and is refused if they name a sensor of another size.
+        Gaze is NaN where there is no pupil, unless a `bridge` fills it in. Positions may lie off
+        the screen. A DataFrame gains `summary` in its `attrs`, and is refused if they name a
+        sensor of another size.
         """
+        memory = bridge.memory if bridge else None
         if isinstance(rows, np.ndarray):
             if rows.dtype != ROW or rows.ndim != 1:
                 raise InputError(
@@ -104,15 +109,16 @@ class Calibration:
             # faster than copying fields: this runs once a millisecond in a live stream.
             words = np.frombuffer(np.ascontiguousarray(rows))
             extended = np.empty(len(rows) * (_ROW_WORDS + len(GAZE_COLUMNS)))
-            _extend(words, _ROW_WORDS, _X_WORD, extended, *self._geometry)
+            _extend(words, _ROW_WORDS, extended, memory, *self._geometry)
             return np.frombuffer(extended, GAZE_ROW)
         if "width" in rows.attrs:
             self.check_sensor(rows.attrs["width"], rows.attrs["height"])
-        gaze = np.empty((len(rows), 2 + len(GAZE_COLUMNS)))
-        centres = np.column_stack([rows["x_px"], rows["y_px"]]).astype(float)
-        _extend(centres.ravel(), 2, 0, gaze.ravel(), *self._geometry)
-        track = rows.assign(**dict(zip(GAZE_COLUMNS, gaze.T[2:], strict=True)))
-        track.attrs["calibration"] = self.summary
+        t_us = rows["t_us"].to_numpy(np.int64) if bridge else np.zeros(len(rows), np.int64)
+        starts = np.column_stack([t_us.view(float), rows[["x_px", "y_px"]].to_numpy(float)])
+        gaze = np.empty((len(rows), 3 + len(GAZE_COLUMNS)))
+        _extend(starts.ravel(), 3, gaze.ravel(), memory, *self._geometry)
+        track = rows.assign(**dict(zip(GAZE_COLUMNS, gaze.T[3:], strict=True)))
+        track.attrs["calibration"] = self.summary | (BRIDGED if bridge else {})
         return track
 
     def check_sensor(self, width: int, height: int) -> None:
@@ -185,26 +191,28 @@ class Calibration:
 
 
 _ROW_WORDS = ROW.itemsize // 8
-_X_WORD = [name for name, *_ in ROW.descr].index("x_px")
 
 
 @numba.njit(cache=True, error_model="numpy")
 def _extend(
     rows: NDArray,
     words: int,
-    x: int,
     out: NDArray,
+    memory: NDArray | None,
     projection: NDArray,
     side: float,
     screen: NDArray,
 ) -> None:
-    """Copy flat rows of `words` numbers, with the centre at `x`, and follow each with its gaze."""
+    """Copy flat rows of `words` numbers, which start as `ROW` does, each followed by its gaze."""
+    integers = rows.view(np.int64)
     for i in range(len(rows) // words):
         source, target = i * words, i * (words + 4)
         for word in range(words):
             out[target + word] = rows[source + word]
-        gaze = look(projection, side, rows[source + x], rows[source + x + 1])
-        for axis in range(2):
-            slope = gaze[axis] / gaze[2] if gaze[2] > 0 else math.nan
+        x, y, z = look(projection, side, rows[source + 1], rows[source + 2])
+        slopes = (x / z, y / z) if z > 0 else (math.nan, math.nan)
+        if memory is not None:
+            slopes = carry(memory, integers[source], *slopes)
+        for axis, slope in enumerate(slopes):
             out[target + words + axis] = screen[0, axis] + screen[1, axis] * slope
             out[target + words + 2 + axis] = math.degrees(math.atan(slope))

@@ -164,6 +164,8 @@ def _description(
         sidecar["SampleCoordinateSystemDescription"] = "Pixels of the eye camera; not calibrated."
     for name, bids_name in columns.items():
         description, units = _COLUMNS[name]
+        if name.startswith("gaze_") and info["calibration"].get("bridged"):
+            description += " In the states blink and lost, it is a guess from the gaze before."
         sidecar[bids_name] = {"Description": description} | ({"Units": units} if units else {})
     return sidecar
 

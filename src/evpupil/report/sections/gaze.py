@@ -21,6 +21,13 @@ _SKIPPING = {
     "kept_share": "Kept (%)",
     "n:mse": "n, kept",
 }
+_BRIDGING = {
+    "error_deg": "Degrees, blinks bridged",
+    "error_deg_unbridged": "Degrees, last gaze held",
+    "n:error_deg": "n",
+    "error_deg_found": "Degrees, frames with a pupil",
+    "n:error_deg_found": "n, with a pupil",
+}
 
 
 def build(results: Results) -> dict[str, Any]:
@@ -38,6 +45,7 @@ def build(results: Results) -> dict[str, Any]:
             _ACCURACY,
             protocol="Protocol",
         ),
+        "bridging": score_table(select(targets, method="calibrated"), ["dataset"], _BRIDGING),
         "skipping": score_table(networks, keys, _SKIPPING, protocol="Protocol"),
         "run_time": score_table(
             select(gaze, metric="step_ms"),
