@@ -2,9 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint envs/requirements.txt --editable
-BENCHMARKS := $(shell grep -l '__main__' benchmarks/*.py | grep -v -e /scale.py -e /training.py)
+LONG := $(addprefix benchmarks/,calibration.py scale.py training.py)
+BENCHMARKS := $(filter-out $(LONG),$(shell grep -l '__main__' benchmarks/*.py))
 
-.PHONY: report test lint bench bench-scale test-install test-cluster
+.PHONY: report test lint bench bench-calibration bench-scale test-install test-cluster
 
 # Settings go in ARGS: make report ARGS="--config ev_eye=DIR"
 report: .venv/workflow.stamp
@@ -26,6 +27,9 @@ bench: .venv/dev.stamp results/models/pupil_unet.onnx
 	@failed=0; for script in $(BENCHMARKS); do \
 		echo "== $$script"; $(BIN)/python $$script || failed=1; \
 	done; exit $$failed
+
+bench-calibration: .venv/dev.stamp
+	$(BIN)/python benchmarks/calibration.py
 
 bench-scale: .venv/dev.stamp
 	@failed=0; for script in benchmarks/scale.py benchmarks/training.py; do \
