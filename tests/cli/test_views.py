@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from evpupil import Events
-from evpupil.io import read_track, write_events
+from evpupil.io import read_track, write_events, write_track
 from evpupil.io.text import write_events_txt
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -35,6 +35,15 @@ def test_inspect_names_an_unreadable_file_and_goes_on(evpupil, eye):
     assert result.code == 1
     assert "bad.aedat4: is an AEDAT 2 file" in result.err
     assert f"{len(eye):,}" in result.out
+
+
+def test_inspect_passes_over_the_tracks_in_a_folder(evpupil, eye, drawn_track):
+    write_events_txt("events.txt", eye)
+    track = read_track(drawn_track)
+    write_track("drawn.parquet", track)
+    track.to_csv("labels.csv", index=False)
+    result = evpupil("inspect", ".", "-j", 1)
+    assert (result.code, result.out.count("sensor")) == (0, 1)
 
 
 def test_inspect_says_to_unpack_archives(evpupil):

@@ -50,7 +50,7 @@ def _contents(folder: Path) -> list[Path | Source]:
     """The recordings of the public datasets under a folder; failing those, its event files."""
     from evpupil.datasets import discovery
     from evpupil.io.stream import READERS
-    from evpupil.io.track_files import side_file
+    from evpupil.io.track_files import is_track
 
     found: list[Path | Source] = []
     reasons = []
@@ -65,7 +65,7 @@ def _contents(folder: Path) -> list[Path | Source]:
     )
     found += [] if found else sorted(folder.rglob("*.tfrec"))
     files = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in READERS)
-    found += [] if found else [path for path in files if not side_file(path).exists()]
+    found += [] if found else [path for path in files if path.is_file() and not is_track(path)]
     if not found:
         raise InputError(reasons[0] if reasons else f"{folder} holds no event files and no dataset")
     return found

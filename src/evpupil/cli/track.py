@@ -69,7 +69,7 @@ def track(
     """Track the pupil in recordings or a live stream."""
     from evpupil.cli.tracking_job import TrackingJob
     from evpupil.io.stream import is_live
-    from evpupil.io.track_files import side_file
+    from evpupil.io.track_files import is_track, side_file
 
     sources = list(dict.fromkeys(sources))
     if len(sources) > 1 and (lsl or any(map(is_live, sources))):
@@ -81,7 +81,8 @@ def track(
         shared.protect_inputs(side_file(path), *inputs)
         if path.exists() and is_live(sources[0]):
             raise InputError(f"{path} exists, and a live session never replaces a file")
-        if path.exists() and not _is_track(path):
+        # Guards against `-o *.csv` and its like, which make a recording the output.
+        if path.exists() and path.stat().st_size and not is_track(path):
             raise InputError(f"{path} exists and is not a track; give another output, or remove it")
     options = shared.reading(size, camera, columns, time_unit)
     job = TrackingJob(options, method.value, model, rate, calibration, bridge_blinks, lsl)
@@ -122,15 +123,3 @@ def output_paths(sources: list[str], output: Path, suffix: str) -> list[Path]:
         if len({name.lower() for name in names}) == len(names):
             return [output / f"{name}_pupil{suffix}" for name in names]
     raise InputError("two of the recordings would give tracks of the same name")
-
-
-def _is_track(path: Path) -> bool:
-    """Guards against `-o *.csv` and its like, which make a recording the output."""
-    from evpupil.io.track_files import read_track_info
-
-    try:
-        with path.open("rb") as file:
-            start = file.read(16)
-        return not start or start.startswith(b"t_us,x_px,y_px,m") or bool(read_track_info(path))
-    except InputError:
-        return False

@@ -157,6 +157,15 @@ def read_track(path: str | os.PathLike[str]) -> pd.DataFrame:
     return track
 
 
+def is_track(path: Path) -> bool:
+    """Whether an existing file holds pupils, by its header or its record, and so not events."""
+    try:
+        with path.open("rb") as file:
+            return file.read(16) == b"t_us,x_px,y_px,m" or bool(read_track_info(path))
+    except InputError:
+        return False
+
+
 def read_track_info(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The record of what made a track, without its rows."""
     path = check_track_path(path)
