@@ -9,7 +9,8 @@ from evpupil.learning.default.settings import DefaultModelSettings
 from evpupil.learning.default.training import train_default
 from evpupil.learning.muon import Muon
 from evpupil.learning.settings import TrainingSettings
-from evpupil.samples.clips import FIRST_BLINKING, WINDOWS, simulate_clips
+from evpupil.samples.clips import WINDOWS, simulate_clips
+from evpupil.samples.settings import FIRST_BLINKING
 from evpupil.samples.shards import read_index
 from evpupil.samples.views import ViewMaker
 from evpupil.tracking.api import SHIPPED_MODEL

@@ -97,5 +97,10 @@ def test_a_full_run_without_a_gpu_says_how_long_it_will_take(defaults, monkeypat
     assert estimate.cpu_warning(demo) is None
     few, many = (estimate.cpu_hours(full, cores)["train_detector"] for cores in (2, 8))
     assert few == pytest.approx(4 * many)
+    one, two = (
+        estimate.cpu_hours(full | {"clips": {"clips": clips}}, 2)["retrain_default"]
+        for clips in (960, 961)
+    )
+    assert two == pytest.approx(2 * one)
     monkeypatch.setattr(estimate, "has_gpu", lambda: True)
     assert estimate.cpu_warning(full) is None

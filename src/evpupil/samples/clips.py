@@ -9,6 +9,7 @@ import numpy as np
 
 from evpupil.ellipse import Ellipse
 from evpupil.events import Events
+from evpupil.samples.settings import FIRST_BLINKING
 from evpupil.samples.shards import write_samples
 from evpupil.simulation.movements import pursuit_targets, saccade_targets
 from evpupil.simulation.recording import simulate
@@ -22,8 +23,6 @@ WINDOWS = 160
 """Samples from each clip."""
 FIRST_SUBJECT = 2**40
 """Above the seed of any simulated dataset's user, so that no model meets its test users here."""
-FIRST_BLINKING = 960
-"""In the clips from this number on, the eye blinks about once a second and looks further aside."""
 
 
 def simulate_clips(folder: str | os.PathLike[str], clips: range) -> None:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from evpupil.errors import require_between
 
+FIRST_BLINKING = 960
+"""In the clips from this number on, the eye blinks about once a second and looks further aside."""
+
 
 @dataclass(frozen=True)
 class SplitSettings:

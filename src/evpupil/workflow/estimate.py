@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from evpupil.gpu import has_gpu
+from evpupil.samples.settings import FIRST_BLINKING
 from evpupil.workflow import machine
 
 # Seconds per sample on one thread of an AMD EPYC, from `make bench-scale`.
 _ANNOTATOR_S = 3.9
 _ANNOTATION_S = 0.64
 _DETECTOR_S = 0.12
-_DEFAULT_MODEL_S = 0.0017  # In each of its two rounds.
+_DEFAULT_MODEL_S = 0.0017  # In each round.
 _TRACKING_S = 0.45  # Per second of recording, for all methods together.
 _LABELLED_FRAMES, _RECORDED_S = 9011, 60_000  # In the whole of EV-Eye.
 
@@ -46,5 +47,6 @@ def cpu_hours(config: dict[str, Any], cores: int) -> dict[str, float]:
         "track": _RECORDED_S * _TRACKING_S / cores,
     }
     if config["comparison"]["retrain_default"]:
-        seconds["retrain_default"] = training("default_model", samples, 2 * _DEFAULT_MODEL_S)
+        rounds = 2 if config["clips"]["clips"] > FIRST_BLINKING else 1
+        seconds["retrain_default"] = rounds * training("default_model", samples, _DEFAULT_MODEL_S)
     return {stage: value / 3600 for stage, value in seconds.items()}

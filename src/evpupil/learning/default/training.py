@@ -16,7 +16,7 @@ from evpupil.learning.default.network import GRID, STRIDE, Answer, PupilNet
 from evpupil.learning.default.settings import DefaultModelSettings
 from evpupil.learning.export import export
 from evpupil.learning.loop import prepare, train, write_history
-from evpupil.samples.clips import FIRST_BLINKING
+from evpupil.samples.settings import FIRST_BLINKING
 from evpupil.samples.shards import read_index
 from evpupil.samples.views import ViewMaker, Views
 from evpupil.tracking.default.detector import OPEN, SHUT
