@@ -1,4 +1,4 @@
-from evpupil.evaluation.tracking import track_recording
+from evpupil.evaluation.runs import track_recording
 from evpupil.tracking.thesis.settings import ThesisSettings
 from evpupil.workflow.job import running
 

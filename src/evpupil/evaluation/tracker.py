@@ -13,8 +13,8 @@ from evpupil.errors import InputError
 from evpupil.evaluation import track_scores
 from evpupil.evaluation.protocols import ALGORITHMS, Exposure
 from evpupil.evaluation.references import references
+from evpupil.evaluation.runs import duration_ms
 from evpupil.evaluation.tables import Scorecard, Trial, stack
-from evpupil.evaluation.tracking import duration_ms
 from evpupil.io.track_files import read_track
 from evpupil.metrics import Score, centre_scores
 from evpupil.samples.shards import read_index

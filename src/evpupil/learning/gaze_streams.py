@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -125,7 +124,7 @@ class GazeTask:
         labelled = [np.flatnonzero(np.isfinite(source.labels[:, 0])) for source in train]
         self._owners = np.repeat(np.arange(len(train)), list(map(len, labelled)))
         self._starts = np.concatenate(labelled)
-        self._epoch, self._turns = 0, cycle(range(streams))
+        self._epoch = self._taken = 0
         self._streams: dict[int, Stream] = {}
         self._states = torch.zeros(2, 1, streams, settings.hidden, device=device)
 
@@ -134,9 +133,11 @@ class GazeTask:
 
     def batch(self, rows: Tensor, epoch: int) -> Batch:
         if epoch != self._epoch:  # An epoch owes nothing to the last, so training resumes exactly.
-            self._epoch, self._streams, self._turns = epoch, {}, cycle(range(self._states.shape[2]))
+            self._epoch, self._streams, self._taken = epoch, {}, 0
         settings, rng = self._settings, np.random.default_rng(int(torch.randint(2**62, ())))
-        count, places, pieces = settings.sequence_frames, list(islice(self._turns, len(rows))), []
+        count, pieces = settings.sequence_frames, []
+        places = [(self._taken + i) % self._states.shape[2] for i in range(len(rows))]
+        self._taken += len(rows)
         for place, row in zip(places, rows.tolist(), strict=True):
             if place not in self._streams or rng.random() < count / settings.memory_frames:
                 source, start = self._train[self._owners[row]], self._starts[row]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from evpupil.evaluation.tracking import duration_ms
+from evpupil.evaluation.runs import duration_ms
 from evpupil.report import words
 from evpupil.report.sources import Results
 from evpupil.report.tables import Table

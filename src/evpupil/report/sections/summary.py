@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from evpupil.evaluation.tracking import duration_ms
+from evpupil.evaluation.runs import duration_ms
 from evpupil.report import published, words
 from evpupil.report.sources import Results, select
 from evpupil.report.tables import Table, groups, headline_rows, score_table
