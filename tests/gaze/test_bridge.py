@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evpupil import BlinkBridge, find_movements
+from evpupil import BlinkBridge, InputError, find_movements
 from evpupil.datasets.gaze_targets import SCREEN
 from evpupil.gaze.calibrating import fit_calibration
 from evpupil.gaze.calibration import GAZE_COLUMNS
@@ -62,12 +62,41 @@ def test_a_fixation_is_not_dragged_by_the_closing_lid(calibration):
 
 
 @pytest.mark.parametrize("lands_ms", [380, 420, 460, 490, 499])
-def test_a_saccade_before_the_blink_is_neither_undone_nor_continued(calibration, lands_ms):
+def test_a_large_saccade_before_the_blink_is_neither_undone_nor_continued(calibration, lands_ms):
     t_ms = np.arange(1000.0)
     x_px = np.interp(t_ms, [lands_ms - 60, lands_ms], [800, 1200])
     shut = (t_ms >= 500) & (t_ms < 750)
     gaze = bridged(calibration, rows_of(t_ms, np.c_[x_px, np.full(1000, 500)], shut))
     assert SCREEN.error_deg(gaze.loc[shut, GAZE], (1200, 500)).max() < 1
+
+
+def test_a_motion_that_is_dying_down_is_not_continued(calibration):
+    t_ms = np.arange(1000.0)
+    x_px = 900 - 50 * np.exp((340 - np.maximum(t_ms, 340)) / 70)
+    shut = (t_ms >= 500) & (t_ms < 750)
+    gaze = bridged(calibration, rows_of(t_ms, np.c_[x_px, np.full(1000, 500)], shut))
+    assert np.ptp(gaze.loc[shut, "gaze_x_px"]) == 0
+
+
+def test_a_later_recording_is_not_carried_into_an_earlier_one(calibration):
+    (rows, _, shut), bridge = pursuit(), BlinkBridge()
+    calibration.apply(rows, bridge)
+    assert np.isnan(calibration.apply(rows[shut], bridge)["gaze_x_px"]).all()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "bridge", "message"),
+    [
+        (lambda t: t, True, "BlinkBridge"),
+        (lambda t: t, BlinkBridge, "BlinkBridge"),
+        (lambda t: t[::-1], BlinkBridge(), "sort"),
+        (lambda t: t.drop(columns="t_us"), BlinkBridge(), "needs a t_us"),
+        (lambda t: t.assign(t_us=t["t_us"].shift()), BlinkBridge(), "needs a t_us"),
+    ],
+)
+def test_what_cannot_be_bridged_is_refused(calibration, spoil, bridge, message):
+    with pytest.raises(InputError, match=message):
+        calibration.apply(spoil(pd.DataFrame(pursuit()[0])), bridge)
 
 
 def test_there_is_no_gaze_before_the_first_pupil_or_after_half_a_second_without(calibration):

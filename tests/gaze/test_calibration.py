@@ -66,10 +66,20 @@ def test_a_ball_is_recovered_however_the_camera_is_turned(nine, yaw, pitch, roll
     assert SCREEN.error_deg(found[["gaze_x_px", "gaze_y_px"]], others).max() < 0.3
 
 
-def test_knowing_what_a_camera_can_do_steadies_a_noisy_calibration(nine, monkeypatch):
+@pytest.mark.parametrize(
+    ("eye_height", "stretch", "most"),
+    [(0, 1, 0.95), (0.5, 1, 1.05), (0, 2, 1.05)],
+    ids=["usual", "eye level with the top", "oblong pixels"],
+)
+def test_the_prior_helps_a_usual_rig_and_spares_others(
+    nine, monkeypatch, eye_height, stretch, most
+):
     def pupils(targets_px):
-        ball = Rotation.from_euler("x", 20, degrees=True).apply(SCREEN.directions(targets_px))
-        return (170, 130) + 350 * ball[:, :2] / (5.5 - ball[:, 2:])
+        rays = SCREEN.directions(targets_px)
+        rays[:, 1] += eye_height * rays[:, 2]
+        ball = Rotation.from_euler("x", 20, degrees=True).apply(rays)
+        ball /= np.linalg.norm(ball, axis=1, keepdims=True)
+        return (170, 130) + 350 * ball[:, :2] / (5.5 - ball[:, 2:]) * (stretch, 1)
 
     def error_deg():
         fits = (fit_calibration(pupils(shown) + noise, shown, SCREEN) for noise in noises)
@@ -80,7 +90,26 @@ def test_knowing_what_a_camera_can_do_steadies_a_noisy_calibration(nine, monkeyp
     others, noises = rng.uniform((300, 200), (1620, 880), (50, 2)), rng.normal(0, 0.5, (30, 9, 2))
     with_prior = error_deg()
     monkeypatch.setattr("evpupil.gaze.eyeball._DISTORTION_SPREAD", np.inf)
-    assert with_prior < 0.95 * error_deg()
+    assert with_prior < most * error_deg()
+
+
+def test_a_fixation_that_the_tracker_doubted_counts_for_less(track, nine, calibration):
+    def disturbance_deg(confidence):
+        spoilt = track.copy()
+        spoilt.loc[2000:3200, "x_px"] += 2  # Too little to be called a miss.
+        spoilt.loc[2000:3200, "confidence"] = confidence
+        fits = calibrate(spoilt, nine, SCREEN, offset_us=0), calibration
+        return np.nanmean(angle_between(*(fit.eyeball.look(track[POSITION]) for fit in fits)))
+
+    assert disturbance_deg(0.5) < 0.6 * disturbance_deg(1)
+
+
+@pytest.mark.parametrize("confidence", [0.0, np.nan, None])
+def test_a_track_needs_no_confidence(track, nine, calibration, confidence):
+    plain = track.drop(columns="confidence")
+    plain = plain if confidence is None else plain.assign(confidence=confidence)
+    fitted = calibrate(plain, nine, SCREEN, offset_us=0)
+    np.testing.assert_allclose(fitted.eyeball.projection, calibration.eyeball.projection)
 
 
 def test_a_pupil_that_moves_along_one_axis_only_is_refused(track, nine):

@@ -24,7 +24,7 @@ from evpupil.gaze.settings import (
     GazeSimulation,
     TargetSettings,
 )
-from evpupil.io import write_track
+from evpupil.io import read_track, write_track
 from evpupil.learning.gaze import train_gaze
 from evpupil.learning.settings import TrainingSettings
 from evpupil.simulation.angelopoulos import write_recording
@@ -53,7 +53,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def recording(folder):
-    write_recording(folder / "raw/eye_data/user5/0", 5, GazeSimulation(13, 1, 1), seed=0)
+    write_recording(folder / "raw/eye_data/user5/0", 5, GazeSimulation(13, 1, 4), seed=0)
     recording = prepared(folder / "raw", folder)
     write_perfect_track(folder / "track.parquet", recording.truth())
     return recording
@@ -115,11 +115,22 @@ def test_all_methods_are_scored_on_the_same_unseen_frames(tmp_path, folder, reco
     assert errors.loc["calibrated", "value"] < 1.5 < errors.loc["cnn_lstm", "value"]
     own = pooled(tmp_path).sort_index().loc["within_user", "calibrated"]
     assert own.loc["error_deg_found", "value"] < 1.5
-    assert own.loc["error_deg_unbridged", "n"] == own.loc["error_deg", "n"]
     assert 0 < own.loc["error_deg_found", "n"] <= own.loc["error_deg_all_frames", "n"]
     index = GazeFrames(folder / "frames").index
     scored_us = pd.read_parquet(tmp_path / "traces.parquet")["t_us"]
     assert set(index.loc[index["t_us"].isin(scored_us), "part"]) == {"test"}
+
+
+def test_the_calibrated_estimator_is_scored_with_and_without_its_bridge(
+    tmp_path, folder, recording
+):
+    track = read_track(folder / "track.parquet")
+    ms = (track["t_us"] - track["t_us"].iloc[-1]) // 1000
+    track.loc[ms > -400, ["x_px", "y_px"]] = np.nan  # The recording ends with a pursuit.
+    write_track(tmp_path / "track.parquet", track)
+    score_gaze([recording.folder], [folder / "frames"], [tmp_path / "track.parquet"], {}, tmp_path)
+    own = pooled(tmp_path).sort_index().loc["within_user", "calibrated"]["value"]
+    assert own["error_deg"] < 0.7 * own["error_deg_unbridged"]
 
 
 def test_a_perfect_track_has_the_true_blinks_and_saccades(tmp_path, folder, recording):

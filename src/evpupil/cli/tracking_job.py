@@ -96,7 +96,8 @@ class TrackingJob:
     def _rows(
         self, stream: EventStream, tracker: Tracker, info: dict[str, Any]
     ) -> Iterator[NDArray[np.void]]:
-        packets, bridge = with_progress(stream), BlinkBridge() if self.bridge_blinks else None
+        bridge = BlinkBridge() if self.bridge_blinks else None
+        packets = with_progress(stream)
         if self.lsl_name and not is_live(stream.name):
             packets = in_real_time(packets)
         for packet in no_longer_than(packets, _LONGEST_PACKET_US):

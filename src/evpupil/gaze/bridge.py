@@ -10,10 +10,11 @@ BRIDGED = {"bridged": True}
 """What a track's record of its calibration also holds, if a `BlinkBridge` filled its gaps."""
 LONGEST_US = 500_000
 """An eye that is hidden for longer has no gaze."""
+_LID_MS = 20
+"""In the last moments before the pupil is hidden, the lid already drags the eye and its outline."""
 _SPELLS, _SPELL_MS = 4, 40
-"""The time before a gap is averaged in spells, whose steps tell a pursuit from anything else. The
-latest row alone would be a poor start, as the closing lid drags the eye and hides its outline."""
-_UNEVENNESS = 0.5
+"""The time before that is averaged in spells, whose steps tell a pursuit from anything else."""
+_UNEVENNESS = 0.7
 """In a pursuit, every step differs from their mean by less than this share of it."""
 _SACCADE = math.radians(5)
 """No lid drags the gaze this far."""
@@ -29,7 +30,7 @@ class BlinkBridge:
 
     def __init__(self) -> None:
         # Time, x and y: a slot for each recent millisecond, and then the latest row once more.
-        self.memory = np.full((_SLOTS + 1, 3), np.nan)
+        self._memory = np.full((_SLOTS + 1, 3), np.nan)
 
 
 @numba.njit(cache=True, error_model="numpy")
@@ -42,12 +43,12 @@ def carry(memory: NDArray, t_us: int, x: float, y: float) -> tuple[float, float]
     seen_us, seen = memory[_SLOTS, 0], complex(memory[_SLOTS, 1], memory[_SLOTS, 2])
     if not 0 <= t_us - seen_us <= LONGEST_US:
         return x, y
-    times_us, places = _spells(memory, seen_us)
+    times_us, places = _spells(memory, seen_us - 1000 * _LID_MS)
     velocities = np.diff(places) / np.diff(times_us)
     velocity = velocities.mean()
     if not np.abs(velocities - velocity).max() < _UNEVENNESS * abs(velocity):
         velocity = 0j
-    # After a saccade, or with too few rows to go by, only the latest gaze holds.
+    # After a large saccade, or with too few rows to go by, only the latest gaze holds.
     steady = abs(places[-1] + velocity * (seen_us - times_us[-1]) - seen) < _SACCADE
     guess = places[-1] + velocity * (t_us - times_us[-1]) if steady else seen
     return guess.real, guess.imag

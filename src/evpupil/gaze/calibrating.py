@@ -19,7 +19,9 @@ MAX_ERROR_DEG = 3.0
 """The default limit. A left-out corner is extrapolated, so errors in use are smaller."""
 
 _SETTLE_US = 600_000  # Reaction, the saccade and its correction.
+_LINGER_US = 100_000  # The eye takes longer than this to leave a target that has gone.
 _SHORTEST_VIEW_US = 100_000
+_DOUBT_COST = 20  # The tracker's doubt against an eye's own scatter; the value matters little.
 _SMALLEST_MISS_DEG = 4.0
 _NARROWEST_SPREAD_DEG = 1.0
 _MOST_STRETCH = 1.5  # A 5:4 picture that fills a 16:9 panel is stretched by 1.42.
@@ -49,16 +51,17 @@ def calibrate(
     seen = track.dropna(subset=POSITION).sort_values("t_us", kind="stable")
     if seen.empty:
         raise InputError("the track holds no pupil position: every row is a blink or lost")
-    t_us, pupils_px = seen["t_us"].to_numpy(), seen[POSITION].to_numpy(float)
+    t_us = seen["t_us"].to_numpy()
+    pupils = seen.reindex(columns=[*POSITION, "confidence"]).fillna(1).to_numpy(float)
     targets_px, info = shown[POSITION].to_numpy(), track.attrs
     sensor = (int(info["width"]), int(info["height"])) if "width" in info else None
 
     trusted, refusals = [], []
-    for offset in likely_offsets(t_us, pupils_px, shown) if offset_us is None else [offset_us]:
-        fixations_px = _fixations(t_us - offset, pupils_px, shown)
+    for offset in likely_offsets(t_us, pupils[:, :2], shown) if offset_us is None else [offset_us]:
+        fixations = _fixations(t_us - offset, pupils, shown)
         try:
             trusted.append(
-                fit_calibration(fixations_px, targets_px, screen, max_error_deg, offset, sensor)
+                fit_calibration(fixations, targets_px, screen, max_error_deg, offset, sensor)
             )
         except InputError as refusal:
             refusals.append(refusal)
@@ -67,37 +70,41 @@ def calibrate(
     return max(trusted, key=lambda calibration: calibration.targets_used)
 
 
-def _fixations(t_us: NDArray, pupils_px: NDArray, shown: pd.DataFrame) -> NDArray[np.float64]:
-    """The median pupil (n, 2) in the later part of each showing; NaN where it was hardly seen."""
+def _fixations(t_us: NDArray, pupils: NDArray, shown: pd.DataFrame) -> NDArray[np.float64]:
+    """Each column's median in the later part of each showing; NaN where it was hardly seen."""
     start_us, stop_us = shown["start_us"].to_numpy(), shown["stop_us"].to_numpy()
     settled_us = start_us + np.minimum(_SETTLE_US, (stop_us - start_us) * 3 // 5)
-    fixations_px = np.full((len(shown), 2), np.nan)
-    firsts, stops = np.searchsorted(t_us, settled_us), np.searchsorted(t_us, stop_us)
+    fixations = np.full((len(shown), pupils.shape[1]), np.nan)
+    firsts, stops = np.searchsorted(t_us, [settled_us, stop_us + _LINGER_US])
     for i, (first, stop) in enumerate(zip(firsts, stops, strict=True)):
         if stop > first and t_us[stop - 1] - t_us[first] >= _SHORTEST_VIEW_US:
-            fixations_px[i] = np.median(pupils_px[first:stop], axis=0)
-    return fixations_px
+            fixations[i] = np.median(pupils[first:stop], axis=0)
+    return fixations
 
 
 def fit_calibration(
-    pupils_px: NDArray,
+    pupils: NDArray,
     targets_px: NDArray,
     screen: Screen,
     max_error_deg: float = MAX_ERROR_DEG,
     offset_us: int = 0,
     sensor: tuple[int, int] | None = None,
 ) -> Calibration:
-    """The same from pairs: pupil centres (n, 2), NaN where unseen, and what was looked at."""
+    """The same from pairs of a pupil and what was looked at.
+
+    Args:
+        pupils: Centres (n, 2), NaN where unseen. A third column may give the tracker's confidence.
+    """
     if not max_error_deg > 0:
         raise InputError(f"the largest error to trust must be above 0, not {max_error_deg}")
-    seen = np.isfinite(pupils_px).all(axis=1)
-    pupils_px, positions_px = pupils_px[seen], targets_px[seen]
+    seen = np.isfinite(pupils).all(axis=1)
+    pupils_px, positions_px = pupils[seen, :2], targets_px[seen]
     _check_targets(positions_px, screen, "were shown while the track held a pupil")
     if np.ptp(pupils_px, axis=0).max() < 1:
         raise InputError("the pupil moves by under 1 px from target to target; is it tracked?")
 
     gazes = screen.directions(positions_px)
-    fits = Fits(pupils_px, gazes)
+    fits = Fits(pupils_px, gazes, _weights(pupils[seen]))
     used = _not_missed(fits, len(gazes))
     _check_targets(positions_px[used], screen, "were looked at")
     errors_deg = _left_out_errors(fits, pupils_px, gazes, used)
@@ -118,6 +125,13 @@ def fit_calibration(
         for (x, y), was_seen in zip(targets_px.tolist(), seen, strict=True)
     )
     return Calibration(fits.fit(used), screen, int(offset_us), checks, sensor)
+
+
+def _weights(pupils: NDArray) -> NDArray[np.float64]:
+    """A fixation counts for less when the tracker doubted it, as in a corner that a lid covers."""
+    confidence = pupils[:, 2].clip(0.2, 1) if pupils.shape[1] > 2 else np.ones(len(pupils))
+    variances = 1 + _DOUBT_COST * (1 / confidence - 1)
+    return np.median(variances) / variances
 
 
 def _not_missed(fits: Fits, count: int) -> NDArray[np.bool_]:

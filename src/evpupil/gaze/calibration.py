@@ -99,7 +99,9 @@ class Calibration:
         the screen. A DataFrame gains `summary` in its `attrs`, and is refused if they name a
         sensor of another size.
         """
-        memory = bridge.memory if bridge else None
+        if not (bridge is None or isinstance(bridge, BlinkBridge)):
+            raise InputError(f"the bridge must be an evpupil.BlinkBridge(), not {bridge!r}")
+        memory = bridge._memory if bridge else None
         if isinstance(rows, np.ndarray):
             if rows.dtype != ROW or rows.ndim != 1:
                 raise InputError(
@@ -113,7 +115,10 @@ class Calibration:
             return np.frombuffer(extended, GAZE_ROW)
         if "width" in rows.attrs:
             self.check_sensor(rows.attrs["width"], rows.attrs["height"])
+        if bridge and not ("t_us" in rows and rows["t_us"].is_monotonic_increasing):
+            raise InputError("to bridge blinks, every row needs a t_us; sort the track by it")
         t_us = rows["t_us"].to_numpy(np.int64) if bridge else np.zeros(len(rows), np.int64)
+        # The first three words of a `ROW`, in which the time keeps the bits of an integer.
         starts = np.column_stack([t_us.view(float), rows[["x_px", "y_px"]].to_numpy(float)])
         gaze = np.empty((len(rows), 3 + len(GAZE_COLUMNS)))
         _extend(starts.ravel(), 3, gaze.ravel(), memory, *self._geometry)
@@ -203,7 +208,7 @@ def _extend(
     side: float,
     screen: NDArray,
 ) -> None:
-    """Copy flat rows of `words` numbers, which start as `ROW` does, each followed by its gaze."""
+    """Copy flat rows of `words` numbers, t_us, x_px and y_px first, and add their gaze."""
     integers = rows.view(np.int64)
     for i in range(len(rows) // words):
         source, target = i * words, i * (words + 4)

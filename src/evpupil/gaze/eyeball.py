@@ -18,10 +18,11 @@ from numpy.typing import NDArray
 # are in radii of the ball's image, and its position is free. The last three are the perspective:
 # the ball's radius over the camera's distance, along the line to the camera, roughly ahead.
 _PRIOR_SPREAD = np.array([1, 1, 1, np.inf, 1, 1, 1, np.inf, 0.07, 0.07, 0.07])
-_PRIOR_MEAN = np.array([0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -0.13])
-# Nor can a real camera give every projection. These are the spreads of `_distortions`, wide enough
-# for a cornea's refraction, and for a screen that is not quite where it was said to be.
+_PRIOR_MEAN = np.array([0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -0.17])
+# A further prior, on the `_distortions`, suits a usual rig. It fades out around this chi-squared
+# with four degrees of freedom, which such a rig passes one time in twenty-five.
 _DISTORTION_SPREAD = np.array([0.025, 0.025, 0.03, 0.03])
+_UNUSUAL_RIG = 10
 _FIXATION_NOISE = math.radians(0.4)
 
 
@@ -40,15 +41,16 @@ class Fits:
     """Least-squares fits to pupil centres (n, 2) and gaze vectors (n, 3), or to some of them.
 
     Each fixation's share of the normal equations is kept, so leaving one out is a subtraction.
+    `weights` (n,) say how much each counts in `fit`; a typical one is 1.
     """
 
-    def __init__(self, pupils_px: NDArray, gazes: NDArray) -> None:
+    def __init__(self, pupils_px: NDArray, gazes: NDArray, weights: NDArray) -> None:
         centre = pupils_px.mean(axis=0)
         radius_px = math.sqrt(pupils_px.var(axis=0).sum() / gazes.var(axis=0).sum())
         self._to_pixels = np.array(
             [[radius_px, 0, centre[0]], [0, radius_px, centre[1]], [0, 0, 1]]
         )
-        self._ahead = gazes.mean(axis=0)
+        self._ahead, self._weights = gazes.mean(axis=0), weights
 
         seen = (pupils_px - centre) / radius_px
         rows = np.zeros((len(seen), 2, 12))
@@ -60,8 +62,8 @@ class Fits:
 
     def fit(self, kept: NDArray[np.bool_]) -> Eyeball:
         """The eyeball that best explains the `kept` fixations."""
-        moments = self._moments[kept].sum(axis=0)
-        projection = self._projection(_solve(moments + self._camera_prior(_solve(moments))))
+        moments = np.tensordot(self._weights * kept, self._moments, 1)
+        projection = self._projection(_solve(moments + self._rig_prior(moments)))
         camera_axis = np.cross(projection[0, :3], projection[1, :3])
         return Eyeball(self._to_pixels @ projection, math.copysign(1, camera_axis @ self._ahead))
 
@@ -86,13 +88,19 @@ class Fits:
         last = 1 - unknowns[..., 8:] @ self._ahead
         return np.append(unknowns, last[..., None], axis=-1).reshape(*last.shape, 3, 4)
 
-    def _camera_prior(self, near: NDArray) -> NDArray:
-        """Moments that draw the `_distortions` to 0, taken as linear around these unknowns."""
-        step = 1e-6
-        distortions = _distortions(self._projection(near + step * np.eye(12, 11)))
+    def _rig_prior(self, moments: NDArray) -> NDArray:
+        """Moments that draw the `_distortions` to 0, unless the fixations speak against that.
+
+        They do when the eye is far off the screen's centre, for one. The distortions are taken as
+        linear around the fit without this prior.
+        """
+        free, step = _solve(moments), 1e-6
+        distortions = _distortions(self._projection(free + step * np.eye(12, 11)))
         slopes = (distortions[:-1] - distortions[-1]).T / step
-        rows = np.c_[slopes, slopes @ near - distortions[-1]]
-        return rows.T * (_FIXATION_NOISE / _DISTORTION_SPREAD) ** 2 @ rows
+        rows = np.c_[slopes, slopes @ free - distortions[-1]]
+        prior = rows.T * (_FIXATION_NOISE / _DISTORTION_SPREAD) ** 2 @ rows
+        strain = _squares(moments + prior, _solve(moments + prior)) - _squares(moments, free)
+        return prior / (1 + (max(strain, 0) / _FIXATION_NOISE**2 / _UNUSUAL_RIG) ** 4)
 
 
 def _distortions(projections: NDArray) -> NDArray:
