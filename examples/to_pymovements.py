@@ -18,7 +18,7 @@ PIXELS_PER_DEGREE = 2
 def to_gaze(path: str) -> pm.Gaze:
     """A default-method track, with time in milliseconds from its first row."""
     track = read_track(path)
-    if "gaze_x_deg" in track:  # Without what --bridge-blinks may have guessed.
+    if "gaze_x_deg" in track:  # Blinks stay empty, even if they were bridged.
         position = track[["gaze_x_deg", "gaze_y_deg"]].mask(track["x_px"].isna(), axis=0)
     else:
         position = (track[["x_px", "y_px"]] - track[["x_px", "y_px"]].mean()) / PIXELS_PER_DEGREE

@@ -215,9 +215,9 @@ def _extend(
         for word in range(words):
             out[target + word] = rows[source + word]
         x, y, z = look(projection, side, rows[source + 1], rows[source + 2])
-        slopes = (x / z, y / z) if z > 0 else (math.nan, math.nan)
+        slopes = complex(x / z, y / z) if z > 0 else complex(math.nan, math.nan)
         if memory is not None:
-            slopes = carry(memory, integers[source], *slopes)
-        for axis, slope in enumerate(slopes):
+            slopes = carry(memory, integers[source], slopes)
+        for axis, slope in enumerate((slopes.real, slopes.imag)):
             out[target + words + axis] = screen[0, axis] + screen[1, axis] * slope
             out[target + words + 2 + axis] = math.degrees(math.atan(slope))

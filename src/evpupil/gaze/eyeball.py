@@ -130,6 +130,7 @@ def _squares(moments: NDArray, unknowns: NDArray) -> NDArray:
     return np.einsum("...i,...ij,...j->...", full, moments, full)
 
 
+# Numba caches this inside calibration.py, and sees an edit here only once that file changes too.
 @numba.njit(cache=True, error_model="numpy")
 def look(projection: NDArray, side: float, x: float, y: float) -> tuple[float, float, float]:
     """The unit gaze vector for one pupil centre: where the camera's ray meets the ball.

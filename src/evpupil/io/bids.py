@@ -165,7 +165,7 @@ def _description(
     for name, bids_name in columns.items():
         description, units = _COLUMNS[name]
         if name.startswith("gaze_") and info["calibration"].get("bridged"):
-            description += " In the states blink and lost, it is a guess from the gaze before."
+            description += " It is a guess in the states blink and lost, and partly so just after."
         sidecar[bids_name] = {"Description": description} | ({"Units": units} if units else {})
     return sidecar
 

@@ -83,6 +83,7 @@ def lid_shape(subject: Subject) -> tuple[float, float, float, float]:
     return anatomy.lid_shift_mm, anatomy.half_width_mm, anatomy.lid_bend_mm, anatomy.lid_skew
 
 
+# Numba caches this inside render.py, and sees an edit here only once that file changes too.
 @njit(cache=True, inline="always")
 def lid_margin(u: Any, height: Any, shape: tuple[float, float, float, float]) -> Any:
     """The v of a lid's margin at `u`, given its v in the middle. Lids meet in the eye's corners."""
