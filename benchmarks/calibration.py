@@ -11,19 +11,27 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import yaml
+
 import evpupil
 from evpupil.datasets.discovery import discover
 from evpupil.datasets.extract import extract
 from evpupil.datasets.gaze_frames import write_gaze_frames
 from evpupil.evaluation.gaze import score_gaze
 from evpupil.evaluation.tables import POOLED, read_metrics
-from evpupil.gaze.settings import BlinkBox, FrameSettings, GazeSimulation, TargetSettings
 from evpupil.io import write_track
 from evpupil.simulation.angelopoulos import write_recording
+from evpupil.workflow.config import SECTIONS, resolve
+from evpupil.workflow.schema import build
 
 SEED, USERS = 202, range(4, 28)
-STIMULUS = GazeSimulation(targets=40, dwell_s=1, pursuit_s=8)
 TARGET_DEG = 1.0
+CONFIG = yaml.safe_load((Path(__file__).resolve().parents[1] / "config.yaml").read_text())
+DEMO = resolve(CONFIG | {"scale": "demo"})
+STIMULUS, *FRAMING = (
+    build(SECTIONS[name], DEMO[name], name)
+    for name in ("gaze_simulation", "event_frames", "blink_box", "gaze_targets")
+)
 
 
 def prepare(root: Path, seed: int, user: int) -> tuple[Path, Path, Path]:
@@ -34,7 +42,7 @@ def prepare(root: Path, seed: int, user: int) -> tuple[Path, Path, Path]:
     write_recording(raw / f"eye_data/user{user}/0", user, STIMULUS, seed)
     (source,) = discover("angelopoulos", raw)
     write_track(track, evpupil.track(extract(source, recording).events()))
-    write_gaze_frames(recording, frames, FrameSettings(), BlinkBox(), TargetSettings())
+    write_gaze_frames(recording, frames, *FRAMING)
     shutil.rmtree(raw)
     return recording, frames, track
 
