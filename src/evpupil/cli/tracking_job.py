@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 from evpupil.cli.shared import say, with_progress
 from evpupil.errors import InputError
-from evpupil.gaze.bridge import BRIDGED, BlinkBridge
 from evpupil.io.lsl import Outlet
 from evpupil.io.packets import in_real_time, no_longer_than
 from evpupil.io.stream import EventStream, is_live, stream_events
@@ -96,7 +95,11 @@ class TrackingJob:
     def _rows(
         self, stream: EventStream, tracker: Tracker, info: dict[str, Any]
     ) -> Iterator[NDArray[np.void]]:
-        bridge = BlinkBridge() if self.bridge_blinks else None
+        bridge = None
+        if self.bridge_blinks:
+            from evpupil.gaze.bridge import BlinkBridge
+
+            bridge = BlinkBridge()
         packets = with_progress(stream)
         if self.lsl_name and not is_live(stream.name):
             packets = in_real_time(packets)
@@ -111,9 +114,7 @@ class TrackingJob:
         source = stream.format if is_live(stream.name) else Path(stream.name).name
         info = {"source": source, **tracker.info}
         if self._calibration:
-            info["calibration"] = self._calibration.summary | (
-                BRIDGED if self.bridge_blinks else {}
-            )
+            info["calibration"] = self._calibration.record(self.bridge_blinks)
         return info
 
 

@@ -9,8 +9,6 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-BRIDGED = {"bridged": True}
-"""What a track's record of its calibration also holds, if a `BlinkBridge` filled its gaps."""
 LONGEST_US = 500_000
 """An eye that is hidden for longer has no gaze."""
 HANDOVER_US = 80_000

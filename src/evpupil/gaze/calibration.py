@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from evpupil.errors import InputError
 from evpupil.files import atomic_path
-from evpupil.gaze.bridge import BRIDGED, BlinkBridge, carry
+from evpupil.gaze.bridge import BlinkBridge, carry
 from evpupil.gaze.eyeball import Eyeball, look
 from evpupil.gaze.screen import Screen
 from evpupil.tracks import ROW
@@ -86,6 +86,10 @@ class Calibration:
         errors = {"error_deg": self.error_deg, "max_error_deg": self.max_error_deg}
         return {"screen": asdict(self.screen), **errors}
 
+    def record(self, bridged: bool) -> dict[str, Any]:
+        """The `summary`, which also says so if a `BlinkBridge` filled the track's gaps."""
+        return self.summary | ({"bridged": True} if bridged else {})
+
     @overload
     def apply(self, rows: NDArray, bridge: BlinkBridge | None = None) -> NDArray: ...
     @overload
@@ -123,7 +127,7 @@ class Calibration:
         gaze = np.empty((len(rows), 3 + len(GAZE_COLUMNS)))
         _extend(starts.ravel(), 3, gaze.ravel(), memory, *self._geometry)
         track = rows.assign(**dict(zip(GAZE_COLUMNS, gaze.T[3:], strict=True)))
-        track.attrs["calibration"] = self.summary | (BRIDGED if bridge else {})
+        track.attrs["calibration"] = self.record(bridged=bridge is not None)
         return track
 
     def check_sensor(self, width: int, height: int) -> None:
