@@ -23,8 +23,8 @@ import numpy as np
 
 from evpupil import Events
 from evpupil.io import write_events
-from evpupil.io.aerdat import write_aerdat
-from evpupil.io.text import write_events_txt
+from evpupil.io.events.aerdat import write_aerdat
+from evpupil.io.events.text import write_events_txt
 from evpupil.simulation.movements import saccade_targets
 from evpupil.simulation.recording import simulate
 from evpupil.simulation.subject import Subject

@@ -10,12 +10,12 @@ import numpy as np
 
 from evpupil import BlinkBridge, Events, Tracker
 from evpupil.datasets.gaze_targets import SCREEN
-from evpupil.gaze.calibrating import fit_calibration
+from evpupil.gaze.calibration.fitting import fit_calibration
 from evpupil.gaze.cnn_lstm import GazeNetwork
 from evpupil.gaze.frames import event_frames, frame_shape
 from evpupil.gaze.settings import BlinkBox, CnnLstmSettings, FrameSettings
-from evpupil.learning.cnn_lstm import CnnLstm
-from evpupil.learning.gaze import export_cnn_lstm
+from evpupil.learning.cnn_lstm.network import CnnLstm
+from evpupil.learning.cnn_lstm.training import export_cnn_lstm
 from evpupil.simulation.movements import saccade_targets
 from evpupil.simulation.recording import simulate
 from evpupil.simulation.subject import Subject
@@ -64,7 +64,7 @@ def calibration(events: Events, name: str, packet_us: int) -> bool:
     nine = np.array([(x, y) for x in (300, 960, 1620) for y in (200, 540, 880)], float)
     fitted = fit_calibration((170, 130) + 70 * SCREEN.directions(nine)[:, :2], nine, SCREEN)
     cuts = np.searchsorted(events.t_us, np.arange(0, SECONDS * 10**6 + 1, packet_us))
-    packets = [events[span] for span in map(slice, cuts, cuts[1:])]
+    packets = [events[span] for span in map(slice, cuts, cuts[1:], strict=False)]
 
     def start() -> Tracker:
         return Tracker(events.width, events.height)

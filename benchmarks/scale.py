@@ -73,7 +73,7 @@ def samples(scratch):
 
 
 def train_on(folder, scratch):
-    from evpupil.learning.detector import train_detector
+    from evpupil.learning.thesis.training import train_detector
 
     settings = PupilUNetSettings(pretrained=False, validation_samples=1)
     settings = briefly(settings, epochs=2, epoch_samples=2 * settings.training.batch_size)
@@ -84,7 +84,7 @@ def train_on(folder, scratch):
 
 def networks(scratch):
     """What the other full-size networks cost per sample, for `evpupil.workflow.estimate`."""
-    from evpupil.learning.annotator import train_annotator
+    from evpupil.learning.annotator.training import train_annotator
     from evpupil.learning.default.training import train_default
     from evpupil.samples.clips import simulate_clips
 

@@ -9,7 +9,7 @@ import pandas as pd
 from evpupil import Ellipse, Events
 from evpupil.datasets.discovery import discover
 from evpupil.io import read_events
-from evpupil.io.text import write_events_txt
+from evpupil.io.events.text import write_events_txt
 from evpupil.samples.storage import write_table
 from evpupil.simulation.ev_eye import write_user
 from evpupil.simulation.settings import EvEyeSimulation

@@ -15,8 +15,8 @@ import numpy as np
 from thesis_baseline import EagerModel, numpy_update
 
 from evpupil import Ellipse
-from evpupil.learning.pupil_unet import PupilUNet
 from evpupil.learning.settings import PupilUNetSettings
+from evpupil.learning.thesis.pupil_unet import PupilUNet
 from evpupil.simulation.movements import saccade_targets
 from evpupil.simulation.recording import simulate
 from evpupil.simulation.subject import Subject

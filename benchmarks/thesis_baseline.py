@@ -11,8 +11,8 @@ import torch
 
 from evpupil import Ellipse
 from evpupil.learning.export import load_weights
-from evpupil.learning.pupil_unet import PupilUNet
 from evpupil.learning.settings import PupilUNetSettings
+from evpupil.learning.thesis.pupil_unet import PupilUNet
 from evpupil.tracking.models import Model
 from evpupil.tracking.thesis.detector import ThesisDetector
 from evpupil.tracking.thesis.settings import ThesisTrackerSettings

@@ -22,7 +22,7 @@ def compare(*functions: Callable[[], object], rounds: int = 7) -> list[float]:
     for function in functions:
         function()
         calls.append(max(1, int(_ROUND_S / max(_seconds(function, 1), 1e-6))))
-    times = [list(map(_seconds, functions, calls)) for _ in range(rounds)]
+    times = [list(map(_seconds, functions, calls, strict=False)) for _ in range(rounds)]
     return [min(column) for column in zip(*times, strict=True)]
 
 

@@ -5,7 +5,7 @@ from evpupil.workflow.job import running
 
 with running(snakemake) as job:
     if has_gpu():
-        from evpupil.learning.annotator import torch_predictor as predictor
+        from evpupil.learning.annotator.training import torch_predictor as predictor
     else:
         predictor = cpu_predictor
     annotate(

@@ -1,4 +1,4 @@
-from evpupil.learning.annotator import train_annotator
+from evpupil.learning.annotator.training import train_annotator
 from evpupil.learning.settings import AnnotatorSettings
 from evpupil.workflow.job import running
 

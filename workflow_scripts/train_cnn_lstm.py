@@ -1,6 +1,6 @@
 from evpupil.gaze.settings import CnnLstmSettings
-from evpupil.learning.gaze import train_gaze
-from evpupil.learning.gaze_settings import GazeProtocol
+from evpupil.learning.cnn_lstm.settings import GazeProtocol
+from evpupil.learning.cnn_lstm.training import train_gaze
 from evpupil.workflow.job import running
 
 with running(snakemake) as job:

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from evpupil.errors import InputError as InputError
     from evpupil.events import Events as Events
     from evpupil.gaze.bridge import BlinkBridge as BlinkBridge
-    from evpupil.gaze.calibrating import calibrate as calibrate
     from evpupil.gaze.calibration import Calibration as Calibration
+    from evpupil.gaze.calibration.fitting import calibrate as calibrate
     from evpupil.gaze.movements import find_movements as find_movements
     from evpupil.gaze.screen import Screen as Screen
     from evpupil.io import read_events as read_events
@@ -30,7 +30,7 @@ _MODULES = {
     "InputError": "errors",
     "Screen": "gaze.screen",
     "Tracker": "tracking.api",
-    "calibrate": "gaze.calibrating",
+    "calibrate": "gaze.calibration.fitting",
     "find_movements": "gaze.movements",
     "read_events": "io",
     "stream_events": "io",

@@ -1,7 +1,5 @@
 """The pupil's outline, and its geometry."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

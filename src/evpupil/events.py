@@ -1,7 +1,5 @@
 """The event container that every reader yields and every tracker takes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -4,8 +4,6 @@ Every score is a sum divided by a count, and carries that count, so the scores o
 pool exactly without keeping their errors. Shares are percentages; F1, Dice and IoU run from 0 to 1.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

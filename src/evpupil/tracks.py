@@ -1,7 +1,5 @@
 """The rows that trackers give: their columns, their states and the look-up by time."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -13,7 +13,7 @@ import pytest
 from evpupil import Events, track
 from evpupil.cli.track import output_paths
 from evpupil.io import read_track, write_events
-from evpupil.io.text import write_events_txt
+from evpupil.io.events.text import write_events_txt
 from evpupil.tracking.api import SHIPPED_MODEL
 
 

@@ -13,7 +13,7 @@ import pytest
 
 from evpupil import Events
 from evpupil.io import read_track, write_events, write_track
-from evpupil.io.text import write_events_txt
+from evpupil.io.events.text import write_events_txt
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -9,7 +9,7 @@ from evpupil.datasets.discovery import discover
 from evpupil.datasets.extract import extract
 from evpupil.datasets.recording import Recording
 from evpupil.ellipse import Ellipse
-from evpupil.io.track_files import write_track
+from evpupil.io.tracks.writing import write_track
 from evpupil.samples.shards import write_samples
 from evpupil.simulation.ev_eye import write_user
 from evpupil.simulation.settings import EvEyeSimulation

@@ -11,7 +11,7 @@ from evpupil.evaluation.annotator import score_annotator
 from evpupil.evaluation.ellipse_scores import FOUND, REFERENCE
 from evpupil.evaluation.runs import track_recording
 from evpupil.evaluation.tables import read_metrics, read_skipped
-from evpupil.io.track_files import read_track
+from evpupil.io.tracks.reading import read_track
 from evpupil.samples.shards import read_index, write_samples
 from evpupil.samples.storage import write_table
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from evpupil import BlinkBridge, InputError, find_movements
 from evpupil.datasets.gaze_targets import SCREEN
-from evpupil.gaze.calibrating import fit_calibration
 from evpupil.gaze.calibration import GAZE_COLUMNS
+from evpupil.gaze.calibration.fitting import fit_calibration
 from evpupil.tracks import BLINK, TRACKED, make_rows
 
 GAZE = ["gaze_x_px", "gaze_y_px"]

@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from evpupil import Calibration, InputError, Screen, calibrate
 from evpupil.datasets.gaze_targets import SCREEN
-from evpupil.gaze.calibrating import fit_calibration
 from evpupil.gaze.calibration import GAZE_COLUMNS, GAZE_ROW
+from evpupil.gaze.calibration.fitting import fit_calibration
 from evpupil.gaze.screen import angle_between
 from evpupil.tracks import ROW
 
@@ -89,7 +89,7 @@ def test_the_prior_helps_a_usual_rig_and_spares_others(
     rng, shown = np.random.default_rng(0), nine[POSITION].to_numpy(float)
     others, noises = rng.uniform((300, 200), (1620, 880), (50, 2)), rng.normal(0, 0.5, (30, 9, 2))
     with_prior = error_deg()
-    monkeypatch.setattr("evpupil.gaze.eyeball._DISTORTION_SPREAD", np.inf)
+    monkeypatch.setattr("evpupil.gaze.calibration.eyeball._DISTORTION_SPREAD", np.inf)
     assert with_prior < most * error_deg()
 
 

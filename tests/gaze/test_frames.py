@@ -42,7 +42,7 @@ def test_one_pixel_may_hold_a_whole_grid_of_any_length(span_us, sign):
 @given(st.lists(st.integers(0, 300), max_size=6))
 def test_packets_do_not_matter(cuts):
     events, settings, edges = noise(300, 0), FrameSettings(40, 3, 2), [0, *sorted(cuts), 300]
-    packets = [events[span] for span in map(slice, edges, edges[1:])]
+    packets = [events[span] for span in map(slice, edges, edges[1:], strict=False)]
     columns = zip(*stream_frames(packets, settings, BlinkBox()), strict=True)
     for pieces, whole in zip(columns, event_frames(events, settings, BlinkBox()), strict=True):
         assert np.array_equal(np.concatenate(pieces), whole)

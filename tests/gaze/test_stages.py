@@ -25,7 +25,7 @@ from evpupil.gaze.settings import (
     TargetSettings,
 )
 from evpupil.io import read_track, write_track
-from evpupil.learning.gaze import train_gaze
+from evpupil.learning.cnn_lstm.training import train_gaze
 from evpupil.learning.settings import TrainingSettings
 from evpupil.simulation.angelopoulos import write_recording
 from evpupil.tracks import BLINK, TRACKED, make_rows

@@ -9,8 +9,8 @@ import pytest
 import torch
 
 from evpupil.gaze.settings import CnnLstmSettings
-from evpupil.learning.cnn_lstm import CnnLstm
-from evpupil.learning.gaze_streams import Footage, GazeTask, Stream, footage
+from evpupil.learning.cnn_lstm.network import CnnLstm
+from evpupil.learning.cnn_lstm.streams import Footage, GazeTask, Stream, footage
 from evpupil.learning.loop import prepare, train
 from evpupil.learning.settings import TrainingSettings
 

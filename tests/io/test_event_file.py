@@ -3,9 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evpupil import Events, InputError, read_events
-from evpupil.io import EventFile, parquet, write_events
-from evpupil.io.packets import in_periods, no_longer_than
-from evpupil.io.survey import survey
+from evpupil.io import EventFile, write_events
+from evpupil.io.events import parquet
+from evpupil.io.events.packets import in_periods, no_longer_than
+from evpupil.io.events.survey import survey
 
 TIMES = st.integers(0, 65_000)
 

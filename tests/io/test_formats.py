@@ -11,9 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evpupil import Events, InputError, read_events, stream_events
-from evpupil.io import Faults, arrays, write_events
-from evpupil.io.aerdat import write_aerdat
-from evpupil.io.text import write_events_txt
+from evpupil.io import Faults, write_events
+from evpupil.io.events import arrays
+from evpupil.io.events.aerdat import write_aerdat
+from evpupil.io.events.text import write_events_txt
 
 SIZE = (346, 260)
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evpupil
-from evpupil.io import text
-from evpupil.io.plain_rows import plain_rows
+from evpupil.io.events import text
+from evpupil.io.events.plain_rows import plain_rows
 
 
 def read(content):

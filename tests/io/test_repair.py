@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evpupil import Events, InputError
-from evpupil.io.repair import repair
-from evpupil.io.source import Faults
+from evpupil.io.events.repair import repair
+from evpupil.io.events.source import Faults
 
 HOUR = 3_600_000_000
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from evpupil import Events, InputError, read_events, stream_events
-from evpupil.io import Faults, text
+from evpupil.io import Faults
+from evpupil.io.events import text
 
 SIZE = (346, 260)
 EPOCH_US = 1_657_711_084_000_000

@@ -9,7 +9,7 @@ from evpupil.datasets.discovery import discover, e_track_files
 from evpupil.datasets.extract import extract
 from evpupil.datasets.recording import Recording
 from evpupil.datasets.settings import Labels, Users
-from evpupil.learning.annotator import FrameUNet, torch_predictor, train_annotator
+from evpupil.learning.annotator.training import FrameUNet, torch_predictor, train_annotator
 from evpupil.learning.settings import AnnotatorSettings, TrainingSettings
 from evpupil.samples.annotation import annotate, cpu_predictor
 from evpupil.samples.building import build_samples

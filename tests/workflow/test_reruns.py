@@ -159,13 +159,13 @@ def test_results_without_snakemakes_record_are_not_trusted(finished, project):
         (None, set()),
         ("cli/track.py", set()),
         ("report/templates/page.html", REPORT),
-        ("learning/pupil_unet.py", DETECTOR),
+        ("learning/thesis/pupil_unet.py", DETECTOR),
         (
             "tracking/default/estimate.py",
             MODEL | {"score_blinks", "score_gaze", "score_saccades", "score_tobii"},
         ),
         ("datasets/e_track.py", E_TRACK),
-        ("io/hdf5.py", EV_EYE | ANGELOPOULOS),  # Loaded by name, not by an import statement.
+        ("io/events/hdf5.py", EV_EYE | ANGELOPOULOS),  # Loaded by name, not by an import statement.
     ],
 )
 def test_code_counts_by_its_contents(finished, tmp_path, file, rules):

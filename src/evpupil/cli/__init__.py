@@ -3,8 +3,6 @@
 Those modules import their libraries inside the function, so that every command starts quickly.
 """
 
-from __future__ import annotations
-
 import sys
 from importlib import import_module
 from typing import Annotated

@@ -1,7 +1,5 @@
 """evpupil bids: a track into a BIDS dataset."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 
@@ -29,8 +27,8 @@ def bids(
     ] = 0.0,
 ) -> None:
     """Add a track to a BIDS dataset, as eye-tracking files."""
-    from evpupil.io.bids import Entities, write_bids
-    from evpupil.io.track_files import read_track
+    from evpupil.io.tracks.bids import Entities, write_bids
+    from evpupil.io.tracks.reading import read_track
 
     entities = Entities(subject, task, eye, session, run, datatype)
     print(write_bids(read_track(track), output, entities, start_time))

@@ -1,7 +1,5 @@
 """evpupil calibrate: from a track and the targets that were shown, to gaze."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -41,11 +39,11 @@ def calibrate(
     time_unit: shared.TimeUnit = None,
 ) -> None:
     """Fit gaze to a track and the targets that were looked at."""
-    from evpupil.gaze import calibrating
-    from evpupil.gaze.calibration import FORMAT
+    from evpupil.gaze.calibration import FORMAT, fitting
     from evpupil.gaze.screen import Screen
     from evpupil.io.tables import read_timed_table
-    from evpupil.io.track_files import read_track, side_file
+    from evpupil.io.tracks.files import side_file
+    from evpupil.io.tracks.reading import read_track
 
     shared.protect_inputs(output, track, side_file(track), targets)
     shared.protect_others(output, "a calibration", FORMAT.encode())
@@ -61,7 +59,7 @@ def calibrate(
     span_us = rows["t_us"].iloc[-1] - rows["t_us"].iloc[0]
     table = read_timed_table(targets, _POSITION, None, time_unit, span_us)
     offset_us = None if offset_s is None else round(offset_s * 1e6)
-    calibration = calibrating.calibrate(rows, table, screen, offset_us, max_error_deg)
+    calibration = fitting.calibrate(rows, table, screen, offset_us, max_error_deg)
     calibration.save(output)
     _describe(calibration, estimated=offset_s is None)
     shared.say(f"wrote {output}")

@@ -1,7 +1,5 @@
 """evpupil demo: the whole tool on a few simulated seconds."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from evpupil.events import Events
-    from evpupil.io.video import Image
+    from evpupil.plots.video import Image
 
 _STILLS = 4
 _STILL_EVENTS = 4000
@@ -34,11 +32,11 @@ def demo(
     from evpupil.cli.tracking_job import TrackingJob
     from evpupil.ellipse import Ellipse
     from evpupil.files import atomic_path
-    from evpupil.io.parquet import write_events
-    from evpupil.io.plot import plot_track
-    from evpupil.io.track_files import read_track
-    from evpupil.io.video import write_video
+    from evpupil.io.events.parquet import write_events
+    from evpupil.io.tracks.reading import read_track
     from evpupil.metrics import centre_errors, centre_scores
+    from evpupil.plots.traces import plot_track
+    from evpupil.plots.video import write_video
     from evpupil.simulation.movements import saccade_targets
     from evpupil.simulation.recording import simulate
     from evpupil.simulation.subject import Subject
@@ -80,7 +78,7 @@ def _stills(events: Events, track: pd.DataFrame, truth: pd.DataFrame) -> dict[in
     import numpy as np
 
     from evpupil.ellipse import Ellipse
-    from evpupil.io.video import draw_frame
+    from evpupil.plots.video import draw_frame
     from evpupil.tracks import rows_at
 
     moving = (truth["saccade"] & (truth["visible"] > 0.9)).rolling(25, min_periods=1).sum()

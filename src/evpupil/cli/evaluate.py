@@ -1,7 +1,5 @@
 """evpupil evaluate: a track against labels."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -49,7 +47,8 @@ def evaluate(
 ) -> None:
     """Score a track against labelled pupil centres."""
     from evpupil.files import atomic_path
-    from evpupil.io.track_files import read_track, side_file
+    from evpupil.io.tracks.files import side_file
+    from evpupil.io.tracks.reading import read_track
 
     if output:
         shared.protect_inputs(output, track, side_file(track), labels)

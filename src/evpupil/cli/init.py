@@ -1,7 +1,5 @@
 """`evpupil init`: the workflow, for those who installed the package and have no checkout."""
 
-from __future__ import annotations
-
 import shlex
 import shutil
 from importlib.util import find_spec

@@ -1,7 +1,5 @@
 """evpupil inspect: what a recording or a dataset's folder holds, lacks and has wrong."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,7 +11,7 @@ from evpupil.errors import InputError
 
 if TYPE_CHECKING:
     from evpupil.datasets.discovery import Source
-    from evpupil.io.survey import Survey
+    from evpupil.io.events.survey import Survey
 
 Facts = dict[str, str]
 _HOT_PIXELS_SHOWN = 5
@@ -49,8 +47,8 @@ def inspect(
 def _contents(folder: Path) -> list[Path | Source]:
     """The recordings of the public datasets under a folder; failing those, its event files."""
     from evpupil.datasets import discovery
-    from evpupil.io.stream import READERS
-    from evpupil.io.track_files import is_track
+    from evpupil.io.events.stream import READERS
+    from evpupil.io.tracks.reading import is_track
 
     found: list[Path | Source] = []
     reasons = []
@@ -78,8 +76,8 @@ def _describe(item: Path | Source, reading: dict[str, Any]) -> Facts:
 
 
 def _describe_file(path: Path, reading: dict[str, Any]) -> Facts:
-    from evpupil.io.stream import stream_events
-    from evpupil.io.survey import survey
+    from evpupil.io.events.stream import stream_events
+    from evpupil.io.events.survey import survey
 
     stream = stream_events(path, **reading)
     facts = {"format": stream.format, "sensor": f"{stream.width}x{stream.height}"}
@@ -100,7 +98,7 @@ def _describe_recording(source: Source) -> Facts:
     from tempfile import TemporaryDirectory
 
     from evpupil.datasets.extract import extract
-    from evpupil.io.survey import survey
+    from evpupil.io.events.survey import survey
 
     logging.getLogger("evpupil").setLevel(logging.ERROR)
     with TemporaryDirectory() as folder:

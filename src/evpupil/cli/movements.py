@@ -1,7 +1,5 @@
 """evpupil movements: fixations, saccades and blinks from a track."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 
@@ -28,7 +26,8 @@ def movements(
     """List a track's fixations, saccades, pursuits and blinks."""
     from evpupil.files import atomic_path
     from evpupil.gaze.movements import find_movements
-    from evpupil.io.track_files import read_track, side_file
+    from evpupil.io.tracks.files import side_file
+    from evpupil.io.tracks.reading import read_track
 
     if output:
         shared.protect_inputs(output, track, side_file(track), calibration)

@@ -1,7 +1,5 @@
 """evpupil plot: a track's traces."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 from typing import Annotated
@@ -21,8 +19,8 @@ def plot(
     duration: shared.Duration = None,
 ) -> None:
     """Plot a track's centre, axes, gaze and confidence against time."""
-    from evpupil.io.plot import plot_track
-    from evpupil.io.track_files import read_track
+    from evpupil.io.tracks.reading import read_track
+    from evpupil.plots.traces import plot_track
 
     rows = read_track(track)
     output = output or track.with_suffix(".png")

@@ -1,7 +1,5 @@
 """What several commands have in common: options, messages, progress and parallel work."""
 
-from __future__ import annotations
-
 import os
 import re
 import signal
@@ -9,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,8 +17,6 @@ if TYPE_CHECKING:
     from evpupil.events import Events
     from evpupil.io import EventStream
 
-T = TypeVar("T")
-R = TypeVar("R")
 
 MAX_DEFAULT_JOBS = 8
 _interrupted = threading.Event()
@@ -117,7 +113,7 @@ def with_progress(stream: EventStream) -> Iterator[Events]:
             bar.update(len(packet))
 
 
-def for_each(
+def for_each[T, R](
     work: Callable[[T], R], items: Sequence[T], jobs: int | None
 ) -> Iterator[R | Exception]:
     """Each item's result, or its error, in order. Several items run in processes of their own."""
@@ -142,7 +138,7 @@ def for_each(
         pool.shutdown(cancel_futures=True)
 
 
-def _in_worker(work: Callable[[T], R], item: T) -> R:
+def _in_worker[T, R](work: Callable[[T], R], item: T) -> R:
     """Ctrl-C ends this item, and those that the pool has already handed to this process."""
     if _interrupted.is_set():
         raise KeyboardInterrupt
@@ -161,7 +157,7 @@ def _ignore_ctrl_c() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _attempt(work: Callable[[T], R], item: T) -> R | Exception:
+def _attempt[T, R](work: Callable[[T], R], item: T) -> R | Exception:
     try:
         return work(item)
     except Exception as error:  # Whatever befalls one file, the rest are still done.

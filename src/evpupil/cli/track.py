@@ -1,7 +1,5 @@
 """evpupil track: its options, and where each recording's track goes."""
 
-from __future__ import annotations
-
 import os
 from enum import StrEnum
 from pathlib import Path
@@ -68,8 +66,9 @@ def track(
 ) -> None:
     """Track the pupil in recordings or a live stream."""
     from evpupil.cli.tracking_job import TrackingJob
-    from evpupil.io.stream import is_live
-    from evpupil.io.track_files import is_track, side_file
+    from evpupil.io.events.stream import is_live
+    from evpupil.io.tracks.files import side_file
+    from evpupil.io.tracks.reading import is_track
 
     sources = list(dict.fromkeys(sources))
     if len(sources) > 1 and (lsl or any(map(is_live, sources))):
@@ -104,8 +103,8 @@ def track(
 
 def output_paths(sources: list[str], output: Path, suffix: str) -> list[Path]:
     """A track's path for each source. In a folder, names keep as much path as tells them apart."""
-    from evpupil.io.stream import is_live
-    from evpupil.io.track_files import SUFFIXES, check_track_path
+    from evpupil.io.events.stream import is_live
+    from evpupil.io.tracks.files import SUFFIXES, check_track_path
 
     if len(sources) == 1 and output.suffix and not output.is_dir():
         return [check_track_path(output)]

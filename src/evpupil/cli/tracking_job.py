@@ -1,7 +1,5 @@
 """Tracking one recording or live stream into a file, for `evpupil track`."""
 
-from __future__ import annotations
-
 import signal
 from collections import Counter
 from collections.abc import Iterator
@@ -15,10 +13,10 @@ from numpy.typing import NDArray
 
 from evpupil.cli.shared import say, with_progress
 from evpupil.errors import InputError
-from evpupil.io.lsl import Outlet
-from evpupil.io.packets import in_real_time, no_longer_than
-from evpupil.io.stream import EventStream, is_live, stream_events
-from evpupil.io.track_files import TrackWriter
+from evpupil.io.events.packets import in_real_time, no_longer_than
+from evpupil.io.events.stream import EventStream, is_live, stream_events
+from evpupil.io.tracks.lsl import Outlet
+from evpupil.io.tracks.writing import TrackWriter
 from evpupil.tracking.api import Tracker
 from evpupil.tracks import ROW, STATES
 

@@ -1,7 +1,5 @@
 """evpupil video: a track drawn over its events."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,9 +34,9 @@ def video(
     """Draw a track over its events, as a WebM video."""
     from itertools import chain
 
-    from evpupil.io.stream import stream_events
-    from evpupil.io.track_files import read_track
-    from evpupil.io.video import write_video
+    from evpupil.io.events.stream import stream_events
+    from evpupil.io.tracks.reading import read_track
+    from evpupil.plots.video import write_video
 
     output = output or Path(f"{recording.stem}.webm")
     shared.protect_inputs(output, recording, track)
@@ -59,7 +57,7 @@ def video(
 
 def _track(recording: Path, reading: dict[str, Any]) -> pd.DataFrame:
     from evpupil.cli.tracking_job import TrackingJob
-    from evpupil.io.track_files import read_track
+    from evpupil.io.tracks.reading import read_track
 
     with TemporaryDirectory() as folder:
         path = Path(folder, "track.parquet")

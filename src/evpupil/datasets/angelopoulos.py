@@ -1,7 +1,5 @@
 """The dataset of Angelopoulos et al., whose only labels are the gaze targets in frames' names."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The verdict on all extracted recordings: a few unreadable ones are tolerated, many are not."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from pathlib import Path

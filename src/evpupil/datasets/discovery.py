@@ -5,8 +5,6 @@ lists a folder of frames. Names match in any letter case, and under any number o
 which unpacking archives tends to add.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections import defaultdict

@@ -4,8 +4,6 @@ The files are gzipped TFRecords. They are read here directly, because the packag
 them import TensorFlow or PyTorch, and the two fields needed take only a few lines.
 """
 
-from __future__ import annotations
-
 import gzip
 import re
 import zlib

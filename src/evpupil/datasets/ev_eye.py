@@ -1,7 +1,5 @@
 """EV-Eye (Zhao et al. 2023): its frames, hand-drawn ellipses and masks."""
 
-from __future__ import annotations
-
 import csv
 import json
 import math

@@ -1,7 +1,5 @@
 """The extract stage: from a raw recording to the folder that `Recording` reads."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import logging
@@ -29,8 +27,8 @@ from evpupil.datasets.recording import (
 from evpupil.errors import InputError
 from evpupil.events import Events
 from evpupil.files import atomic_path
-from evpupil.io.parquet import EventFile, write_events
-from evpupil.io.stream import stream_events
+from evpupil.io.events.parquet import EventFile, write_events
+from evpupil.io.events.stream import stream_events
 
 log = logging.getLogger(__name__)
 

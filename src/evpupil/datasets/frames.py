@@ -1,7 +1,5 @@
 """Folders of numbered frames, whose names carry their times."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """A recording's event frames on disk, with their blink verdicts and gaze labels."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

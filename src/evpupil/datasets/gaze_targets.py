@@ -1,7 +1,5 @@
 """The gaze labels of the Angelopoulos dataset: where its target was, and when that counts."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray

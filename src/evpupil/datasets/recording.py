@@ -1,7 +1,5 @@
 """An extracted recording: the one form in which every stage sees every dataset."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -18,7 +16,7 @@ from evpupil.ellipse import Ellipse
 from evpupil.errors import InputError
 from evpupil.events import Events
 from evpupil.files import atomic_path
-from evpupil.io.parquet import EventFile
+from evpupil.io.events.parquet import EventFile
 
 FORMAT_VERSION = 1
 SUMMARY_FILE = "recording.json"

@@ -1,7 +1,5 @@
 """3ET+: 640x480 recordings with the pupil's centre and an eye-closed flag at 100 Hz."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

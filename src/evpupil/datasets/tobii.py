@@ -1,7 +1,5 @@
 """EV-Eye's gaze reference, from Tobii Pro Glasses 3, moved onto the event camera's clock."""
 
-from __future__ import annotations
-
 import gzip
 import json
 import zlib

@@ -1,7 +1,5 @@
 """Finding the files of EV-Eye's Tobii reference. The workflow does this at every start."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The stage that scores the frame U-Net on the labelled frames that it did not train on."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The stage that scores the box rule and the default tracker's blinks side by side."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +10,7 @@ from evpupil.datasets.recording import Recording
 from evpupil.errors import InputError
 from evpupil.evaluation.references import references
 from evpupil.evaluation.tables import Scorecard, Trial
-from evpupil.io.track_files import read_track
+from evpupil.io.tracks.reading import read_track
 from evpupil.metrics import flag_scores
 from evpupil.tracks import rows_at
 

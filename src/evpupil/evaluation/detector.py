@@ -1,7 +1,5 @@
 """The stage that scores the detectors, all on the same test samples."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Scores of a table of ellipses, each beside its reference."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """The stage that scores the CNN-LSTM and the calibrated estimator against the gaze targets."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -20,7 +18,7 @@ from evpupil.gaze.bridge import BlinkBridge
 from evpupil.gaze.calibration import Calibration
 from evpupil.gaze.cnn_lstm import GazeNetwork
 from evpupil.gaze.targets import POSITION
-from evpupil.io.track_files import read_track
+from evpupil.io.tracks.reading import read_track
 from evpupil.metrics import Scores, mean, ratio, share
 from evpupil.tracks import rows_at
 

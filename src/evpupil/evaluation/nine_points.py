@@ -1,7 +1,5 @@
 """A nine-point calibration out of the targets that an Angelopoulos recording happens to show."""
 
-from __future__ import annotations
-
 import math
 from itertools import product
 
@@ -11,8 +9,8 @@ import pandas as pd
 from evpupil.datasets.gaze_targets import SCREEN, target_log
 from evpupil.datasets.recording import Recording
 from evpupil.errors import InputError
-from evpupil.gaze.calibrating import calibrate
 from evpupil.gaze.calibration import Calibration
+from evpupil.gaze.calibration.fitting import calibrate
 from evpupil.gaze.targets import POSITION
 
 

@@ -1,7 +1,5 @@
 """The methods compared, and which users count as seen."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import pandas as pd

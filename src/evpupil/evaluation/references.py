@@ -1,7 +1,5 @@
 """What a track can be scored against."""
 
-from __future__ import annotations
-
 import csv
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,13 +1,11 @@
 """The stage that runs one method over one whole recording."""
 
-from __future__ import annotations
-
 import time
 from pathlib import Path
 
 from evpupil.datasets.recording import Recording
 from evpupil.evaluation.protocols import ALGORITHMS
-from evpupil.io.track_files import TrackWriter
+from evpupil.io.tracks.writing import TrackWriter
 from evpupil.metrics import Scores, mean, ratio, share
 from evpupil.tracking.api import SHIPPED_MODEL, Tracker
 from evpupil.tracking.models import Model

@@ -1,7 +1,5 @@
 """The stage that finds saccades in calibrated tracks and scores them against the truth."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from evpupil.evaluation.nine_points import nine_point_calibration
 from evpupil.evaluation.tables import Scorecard, Trial
 from evpupil.gaze.movements import find_movements, spans
 from evpupil.gaze.screen import angle_between, directions
-from evpupil.io.track_files import read_track
+from evpupil.io.tracks.reading import read_track
 from evpupil.metrics import Scores, match_scores
 
 SMALLEST_DEG = 2.0
@@ -58,7 +56,7 @@ def true_saccades(truth: pd.DataFrame) -> pd.DataFrame:
     gazes = directions(truth[["yaw_deg", "pitch_deg"]].to_numpy())
     speed = np.r_[0, 1000 * angle_between(gazes[1:], gazes[:-1])]
     first, stop = spans(truth["saccade"].to_numpy()).T
-    runs, t_us = list(map(slice, first, stop)), truth["t_us"].to_numpy()
+    runs, t_us = list(map(slice, first, stop, strict=False)), truth["t_us"].to_numpy()
     return pd.DataFrame(
         {
             "start_us": t_us[first],

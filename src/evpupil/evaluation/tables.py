@@ -1,7 +1,5 @@
 """The tidy table that every evaluation writes, and the join of them all."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The stage that scores calibrated gaze against EV-Eye's Tobii reference."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import cache
@@ -15,9 +13,9 @@ from evpupil.datasets.tobii import SCENE, read_gaze
 from evpupil.datasets.tobii_files import tobii_files
 from evpupil.errors import InputError
 from evpupil.evaluation.tables import Scorecard, Trial
-from evpupil.gaze.calibrating import fit_calibration
+from evpupil.gaze.calibration.fitting import fit_calibration
 from evpupil.gaze.targets import POSITION
-from evpupil.io.track_files import read_track
+from evpupil.io.tracks.reading import read_track
 from evpupil.metrics import Scores, mean, share
 from evpupil.tracks import rows_at
 

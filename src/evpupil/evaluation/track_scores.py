@@ -1,7 +1,5 @@
 """Scores of one track: against a reference, and of its own rhythm."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray

@@ -1,7 +1,5 @@
 """The stage that scores tracks, holding one in memory at a time."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +13,7 @@ from evpupil.evaluation.protocols import ALGORITHMS, Exposure
 from evpupil.evaluation.references import references
 from evpupil.evaluation.runs import duration_ms
 from evpupil.evaluation.tables import Scorecard, Trial, stack
-from evpupil.io.track_files import read_track
+from evpupil.io.tracks.reading import read_track
 from evpupil.metrics import Score, centre_scores
 from evpupil.samples.shards import read_index
 from evpupil.samples.storage import read_table

@@ -5,9 +5,10 @@ Gaze is x + iy here, with x and y the tangents of its angles.
 
 import math
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from evpupil.compiled import compiled
 
 LONGEST_US = 500_000
 """An eye that is hidden for longer has no gaze."""
@@ -39,8 +40,7 @@ class BlinkBridge:
         self._memory = np.full((_VELOCITY + 1, 3), np.nan)
 
 
-# Numba caches this inside calibration.py, and sees an edit here only once that file changes too.
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def carry(memory: NDArray, t_us: int, gaze: complex) -> complex:
     """The gaze to give at `t_us`, for a measured one that is NaN without a pupil."""
     seen_us, guessed_us = memory[_SEEN, 0], memory[_VELOCITY, 0]
@@ -61,22 +61,22 @@ def carry(memory: NDArray, t_us: int, gaze: complex) -> complex:
     return gaze
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _set_course(memory: NDArray) -> None:
     seen_us, seen = memory[_SEEN, 0], _gaze(memory, _SEEN)
     times_us, places = _spells(memory, seen_us - _LID_US)
     velocities = np.diff(places) / np.diff(times_us)
-    velocity = velocities.mean()
+    velocity = complex(velocities.mean())
     if not np.abs(velocities - velocity).max() < _UNEVENNESS * abs(velocity):
         velocity = 0j
-    place = places[-1] + velocity * (seen_us - times_us[-1])
+    place = complex(places[-1] + velocity * (seen_us - times_us[-1]))
     if not abs(place - seen) < _SACCADE:  # After a large saccade, or with too few rows to go by.
         place, velocity = seen, 0j
     _put(memory, _COURSE, seen_us, place)
     _put(memory, _VELOCITY, seen_us, velocity)
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _spells(memory: NDArray, end_us: float) -> tuple[NDArray, NDArray]:
     """The mean time and gaze of each spell up to `end_us`; NaN for one without rows."""
     counts, ages_us, places = np.zeros(_SPELLS), np.zeros(_SPELLS), np.zeros(_SPELLS, np.complex128)
@@ -90,16 +90,16 @@ def _spells(memory: NDArray, end_us: float) -> tuple[NDArray, NDArray]:
     return end_us - ages_us / counts, places * (1 / counts)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _guess(memory: NDArray, t_us: int) -> complex:
     return _gaze(memory, _COURSE) + _gaze(memory, _VELOCITY) * (t_us - memory[_COURSE, 0])
 
 
-@numba.njit(cache=True)
+@compiled()
 def _gaze(memory: NDArray, row: int) -> complex:
     return complex(memory[row, 1], memory[row, 2])
 
 
-@numba.njit(cache=True)
+@compiled()
 def _put(memory: NDArray, row: int, t_us: float, gaze: complex) -> None:
     memory[row, 0], memory[row, 1], memory[row, 2] = t_us, gaze.real, gaze.imag

@@ -1,7 +1,5 @@
 """Running a trained CNN-LSTM (Kanno and Isogawa, section 3.3) on a stream of event frames."""
 
-from __future__ import annotations
-
 import os
 
 import numpy as np

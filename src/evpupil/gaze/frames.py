@@ -1,7 +1,5 @@
 """Kanno and Isogawa's event frames (their section 3.1) and blink rule (section 3.2)."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

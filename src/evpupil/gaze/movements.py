@@ -4,8 +4,6 @@ The threshold rises with the noise of the track, and a saccade lasts while the s
 of it.
 """
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray

@@ -1,7 +1,5 @@
 """The screen that is looked at, and how its pixels become angles."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import asdict, dataclass
 

@@ -1,7 +1,5 @@
 """From a log of where a target was to the spells in which it stood still."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

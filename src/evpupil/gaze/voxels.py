@@ -8,11 +8,12 @@ integer sums polarity in its upper half, and the later bin's part, in fixed poin
 import math
 
 import numpy as np
-from numba import njit
 from numpy import float32, int32, uint16
 from numpy.typing import NDArray
 
-_compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+from evpupil.compiled import compiled
+
+_compiled = compiled(nogil=True, fastmath=True, error_model="numpy")
 
 
 @_compiled

@@ -7,11 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from evpupil.io.parquet import EventFile, write_events
-    from evpupil.io.source import Faults
-    from evpupil.io.stream import EventStream, read_events, stream_events
+    from evpupil.io.events.parquet import EventFile, write_events
+    from evpupil.io.events.source import Faults
+    from evpupil.io.events.stream import EventStream, read_events, stream_events
     from evpupil.io.tables import read_table, read_timed_table
-    from evpupil.io.track_files import TrackWriter, read_track, write_track
+    from evpupil.io.tracks.reading import read_track
+    from evpupil.io.tracks.writing import TrackWriter, write_track
 else:
 
     def __getattr__(name: str) -> object:
@@ -21,17 +22,17 @@ else:
 
 
 _MODULES = {
-    "EventFile": "parquet",
-    "EventStream": "stream",
-    "Faults": "source",
-    "TrackWriter": "track_files",
-    "read_events": "stream",
+    "EventFile": "events.parquet",
+    "EventStream": "events.stream",
+    "Faults": "events.source",
+    "TrackWriter": "tracks.writing",
+    "read_events": "events.stream",
     "read_table": "tables",
     "read_timed_table": "tables",
-    "read_track": "track_files",
-    "stream_events": "stream",
-    "write_events": "parquet",
-    "write_track": "track_files",
+    "read_track": "tracks.reading",
+    "stream_events": "events.stream",
+    "write_events": "events.parquet",
+    "write_track": "tracks.writing",
 }
 
 __all__ = [

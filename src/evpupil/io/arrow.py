@@ -3,8 +3,6 @@
 pyarrow's own conversions import it, which would double the command's start-up time.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

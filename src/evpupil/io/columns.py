@@ -1,7 +1,5 @@
 """Telling which column is which, and what unit times are in, for formats that leave it open."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -9,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evpupil.errors import InputError
-from evpupil.io.source import Block, Options
+from evpupil.io.events.source import Block, Options
 
 UNITS_US = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
 

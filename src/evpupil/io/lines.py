@@ -1,7 +1,5 @@
 """The lines of a text table as people save it, for event files and small tables alike."""
 
-from __future__ import annotations
-
 import csv
 import re
 

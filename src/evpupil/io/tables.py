@@ -1,7 +1,5 @@
 """Small tables that people type or export from a spreadsheet: labels and gaze targets."""
 
-from __future__ import annotations
-
 import math
 import os
 import re
@@ -15,7 +13,7 @@ from numpy.typing import NDArray
 from evpupil.errors import InputError
 from evpupil.io.columns import TIME_NAMES, UNITS_US, chosen_unit, find_columns, to_microseconds
 from evpupil.io.lines import COMMENT_MARKS, is_remark, separator_of, split, to_number
-from evpupil.io.source import naming
+from evpupil.io.naming import naming
 
 MAX_TABLE_BYTES = 2**28
 _MAX_TITLE_LINES = 100
@@ -119,7 +117,7 @@ def _numbers(
             values.append(words[cell.lower()] if cell.lower() in words else float(to_number(cell)))
             if math.isinf(values[-1]):
                 raise ValueError(cell)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise InputError(f"line {number}: {header} is {cell[:40]!r}, not a number") from None
     return np.array(values)
 

@@ -41,7 +41,7 @@ def load_checkpoint(path: Path, key: str) -> dict[str, Any] | None:
         return None
     try:
         saved = torch.load(path, map_location="cpu", weights_only=True)
-    except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
+    except RuntimeError, OSError, EOFError, pickle.UnpicklingError:
         log.warning("%s is damaged; starting afresh", path)
         return None
     if saved.get("key") != key:

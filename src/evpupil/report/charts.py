@@ -1,7 +1,5 @@
 """The look that all charts share, and the charts that several sections draw."""
 
-from __future__ import annotations
-
 import base64
 import io
 import math

@@ -1,7 +1,5 @@
 """Laying out the workflow's rules from top to bottom, without Graphviz."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from typing import NamedTuple

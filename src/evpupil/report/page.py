@@ -1,7 +1,5 @@
 """The stage that writes the report."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import jinja2

@@ -1,7 +1,5 @@
 """Tiles for the galleries: a frame or a window of events, with ellipses over it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Tables for the page."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -74,7 +72,9 @@ def score_table(
     rows = []
     for labels, scores in groups(wanted, *keys):
         names = list(scores["metric"])
-        cells = dict(zip(names, map(words.number, names, scores["value"]), strict=True))
+        cells = dict(
+            zip(names, map(words.number, names, scores["value"], strict=False), strict=True)
+        )
         cells |= {f"n:{m}": words.count(n) for m, n in zip(names, scores["n"], strict=True)}
         rows.append([*labels, *(cells.get(column, words.NOTHING) for column in columns)])
     head = [(_HEADS | heads).get(key, key.capitalize()) for key in keys]

@@ -1,7 +1,5 @@
 """How the results' keys and numbers read on the page. Each mapping is in the order shown."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -29,7 +29,7 @@ MIN_FILL = 0.95
 
 
 def cpu_predictor(model: Path) -> Predictor:
-    """The annotator in ONNX Runtime. `evpupil.learning.annotator` has the one for a GPU."""
+    """The annotator in ONNX Runtime. `learning.annotator` has the one for a GPU."""
     annotator = Model(model, "annotator")
     return lambda frames: np.stack([annotator.run(f[None])[0][0] > 0 for f in frames])
 

@@ -58,7 +58,7 @@ def _clip(number: int) -> tuple[Events, list[dict[str, Any]]]:
 
 
 def _subject(seed: int, rng: np.random.Generator, blinking: bool) -> Subject:
-    subject = Subject.draw(seed, rng.choice(["left", "right"]), wide=rng.random() < 0.8)
+    subject = Subject.draw(seed, str(rng.choice(["left", "right"])), wide=rng.random() < 0.8)
     if blinking:
         return replace(subject, habits=replace(subject.habits, blinks_per_s=1.5))
     if rng.random() > 0.02:

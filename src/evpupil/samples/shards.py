@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count, groupby
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,6 @@ COLUMNS = ("dataset", "recording", "user", "frame", "t_us", "split", *Ellipse._f
 _PLACE = ("width", "height", "shard", "start", "count")
 _BITS = (MAX_SIDE_PX - 1).bit_length()
 Row = Mapping[str, Any]
-Integers = TypeVar("Integers", bound=Any)
 
 
 class Windows(NamedTuple):
@@ -43,7 +42,7 @@ def pack(events: Events) -> NDArray[np.int32]:
     return x | y << _BITS | polarity << 2 * _BITS
 
 
-def unpack(packed: Integers) -> tuple[Integers, Integers, Integers]:
+def unpack[Integers: Any](packed: Integers) -> tuple[Integers, Integers, Integers]:
     """The x, y and polarity of packed events, as NumPy arrays or as PyTorch tensors."""
     return packed & (MAX_SIDE_PX - 1), (packed >> _BITS) & (MAX_SIDE_PX - 1), packed >> 2 * _BITS
 

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numba import njit, prange
+from numba import prange
 from numpy.typing import NDArray
 
+from evpupil.compiled import compiled
 from evpupil.ellipse import Ellipse
 from evpupil.samples.shards import load_windows, unpack
 from evpupil.tracking.default.detector import OTHER, QUIET, SCENES
@@ -116,11 +117,10 @@ def _disturbance(random: _Random, rng: np.random.Generator, disturb: bool) -> ND
     return drawn
 
 
-_unpack = njit(inline="always")(unpack)
+_unpack = compiled(inline="always")(unpack)
 
 
-# Not cached: Numba would not notice an edit to the functions that this takes from other modules.
-@njit(parallel=True)
+@compiled(parallel=True)
 def _draw(
     packed: NDArray,
     starts: NDArray,
@@ -163,7 +163,7 @@ def _draw(
     return counts
 
 
-@njit(inline="always")
+@compiled(inline="always")
 def _share(bits: np.uint64, shift: int) -> float:
     """Twelve of the random bits, as a number from 0 up to 1."""
     return (bits >> np.uint64(shift) & np.uint64(4095)) / 4096

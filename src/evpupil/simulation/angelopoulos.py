@@ -1,7 +1,5 @@
 """Simulated users of the rig of Angelopoulos et al., written in that dataset's layout."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +10,7 @@ import pandas as pd
 from evpupil.datasets.gaze_targets import SCREEN
 from evpupil.datasets.recording import write_truth
 from evpupil.gaze.settings import GazeSimulation
-from evpupil.io.aerdat import write_aerdat
+from evpupil.io.events.aerdat import write_aerdat
 from evpupil.simulation.movements import Targets
 from evpupil.simulation.recording import simulate
 from evpupil.simulation.subject import Subject

@@ -1,7 +1,5 @@
 """Simulated users of EV-Eye's headset, written in that dataset's layout with its quirks."""
 
-from __future__ import annotations
-
 import csv
 import json
 import math
@@ -17,7 +15,7 @@ from numpy.typing import NDArray
 from evpupil.datasets.recording import write_truth
 from evpupil.ellipse import Ellipse
 from evpupil.files import atomic_path
-from evpupil.io.text import write_events_txt
+from evpupil.io.events.text import write_events_txt
 from evpupil.simulation.movements import pursuit_targets, saccade_targets
 from evpupil.simulation.recording import EXPOSURE_OFFSET_MS, Simulated, simulate
 from evpupil.simulation.settings import EvEyeSimulation

@@ -1,13 +1,11 @@
 """From the eye's motion to where the camera sees its pupil, iris, glints and lids."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from evpupil.compiled import compiled
 from evpupil.simulation.movements import Motion
 from evpupil.simulation.subject import Subject
 
@@ -83,8 +81,7 @@ def lid_shape(subject: Subject) -> tuple[float, float, float, float]:
     return anatomy.lid_shift_mm, anatomy.half_width_mm, anatomy.lid_bend_mm, anatomy.lid_skew
 
 
-# Numba caches this inside render.py, and sees an edit here only once that file changes too.
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def lid_margin(u: Any, height: Any, shape: tuple[float, float, float, float]) -> Any:
     """The v of a lid's margin at `u`, given its v in the middle. Lids meet in the eye's corners."""
     shift, half_width, bend, skew = shape

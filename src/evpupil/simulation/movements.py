@@ -1,7 +1,5 @@
 """What the eye is shown, and how it, its lids and the headset then move, every millisecond."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

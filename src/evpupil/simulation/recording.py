@@ -1,7 +1,5 @@
 """A whole simulated recording: events, frames and the exact truth."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,15 +1,13 @@
 """Pictures of the eye in a given pose."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from evpupil.compiled import compiled
 from evpupil.simulation.geometry import lid_margin, lid_shape
 from evpupil.simulation.subject import Subject
 from evpupil.simulation.textures import (
@@ -72,7 +70,7 @@ class Renderer:
         return np.asarray(cv2.GaussianBlur(image, (0, 0), camera.blur_px), np.float32)
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _draw(
     pose: Any,
     textures: Textures,
@@ -117,7 +115,7 @@ def _draw(
     return image
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _eyeball(
     u: float,
     v: float,
@@ -146,7 +144,7 @@ def _eyeball(
     return grey
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _shine(u: float, v: float, pose: Any, glints: NDArray) -> float:
     grey = 0.0
     for i in range(len(glints)):
@@ -157,26 +155,26 @@ def _shine(u: float, v: float, pose: Any, glints: NDArray) -> float:
     return grey
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _unsquash(du: float, dv: float, pose: Any) -> tuple[float, float]:
     """An offset on the face, as an offset in the iris's own plane."""
     extra = (du * pose.tilt_cos + dv * pose.tilt_sin) * (1 / pose.squash - 1)
     return du + extra * pose.tilt_cos, dv + extra * pose.tilt_sin
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _unstretch(depth: float, pulled: float) -> float:
     """How far from the margin this skin lay before its lid was pulled towards the eye."""
     reach = _LID_REACH_MM + pulled
     return depth * _LID_REACH_MM / reach if depth < reach else depth - pulled
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _step(distance: float) -> float:
     return min(max(distance + 0.5, 0.0), 1.0)
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _sample(texture: Image, row: float, column: float) -> float:
     row = min(max(row, 0.0), texture.shape[0] - 1.001)
     column = min(max(column, 0.0), texture.shape[1] - 1.001)

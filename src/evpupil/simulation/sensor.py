@@ -1,13 +1,11 @@
 """An event sensor: pictures in, events out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from evpupil.compiled import compiled
 from evpupil.events import Events
 from evpupil.simulation.subject import Sensor
 from evpupil.simulation.textures import Image
@@ -47,7 +45,7 @@ def sense(
     return Events(t_us[order], x, y, polarity[order], width, height)
 
 
-@njit(cache=True)
+@compiled()
 def _fire(
     before: Image,
     after: Image,

@@ -1,7 +1,5 @@
 """Who is simulated, and through which camera: everything that stays fixed in a recording."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

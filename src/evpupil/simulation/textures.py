@@ -1,7 +1,5 @@
 """The random surfaces of one subject: skin, lashes, iris, and the headset around them."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

@@ -1,7 +1,5 @@
 """A simulated Tobii beside the simulated EV-Eye recordings, with clocks of its own."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The public face of both tracking methods."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

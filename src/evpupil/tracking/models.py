@@ -69,7 +69,7 @@ class Model:
         try:
             metadata = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
             version, found = metadata["format"], metadata["kind"]
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise InputError(f"{self.path} is an ONNX model, but not one of evpupil's") from None
         if version != FORMAT_VERSION:
             raise InputError(

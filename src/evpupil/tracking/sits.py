@@ -6,9 +6,9 @@ in place of the surface that it trained on. Here both read `decay_table`.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from evpupil.compiled import compiled
 from evpupil.events import Events
 from evpupil.tracking.thesis.settings import SitsSettings
 
@@ -38,7 +38,7 @@ def sits(events: Events, settings: SitsSettings) -> NDArray[np.float32]:
     return Surface(events.width, events.height, settings).draw(events)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _draw(
     values: NDArray, drawn: NDArray, x: NDArray, y: NDArray, polarity: NDArray, table: NDArray
 ) -> None:

@@ -1,7 +1,5 @@
 """config.yaml, checked against the stages' own settings classes."""
 
-from __future__ import annotations
-
 import dataclasses
 import os
 from collections.abc import Mapping
@@ -18,8 +16,8 @@ from evpupil.gaze.settings import (
     GazeSimulation,
     TargetSettings,
 )
+from evpupil.learning.cnn_lstm.settings import GazeProtocol
 from evpupil.learning.default.settings import ClipSettings, DefaultModelSettings
-from evpupil.learning.gaze_settings import GazeProtocol
 from evpupil.learning.settings import AnnotatorSettings, PupilUNetSettings
 from evpupil.samples.settings import ChoiceSettings, DonutSettings, SplitSettings
 from evpupil.simulation.settings import EvEyeSimulation, SimulatedUsers

@@ -1,7 +1,5 @@
 """How long the full scale takes without a GPU, so that nobody finds out by waiting."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from evpupil.gpu import has_gpu

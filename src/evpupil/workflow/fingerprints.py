@@ -3,8 +3,6 @@
 Snakemake sees neither the library behind a script nor which dataset a path now holds.
 """
 
-from __future__ import annotations
-
 import ast
 import hashlib
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """What a results folder remembers: where it was made, its graph, and the costs of its jobs."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import uuid

@@ -1,7 +1,5 @@
 """The recordings that a run covers, listed before any job starts."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path

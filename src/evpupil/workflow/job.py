@@ -1,7 +1,5 @@
 """What every workflow script shares: its arguments as plain types, its log and its costs."""
 
-from __future__ import annotations
-
 import json
 import logging
 import os
@@ -11,7 +9,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, TextIO
 
 import psutil
 
@@ -19,8 +17,6 @@ from evpupil.errors import InputError
 from evpupil.files import atomic_path
 from evpupil.workflow.machine import cores, peak_mb
 from evpupil.workflow.schema import build
-
-T = TypeVar("T")
 
 
 class Job:
@@ -49,11 +45,11 @@ class Job:
     def output(self, name: str) -> Path:
         return Path(self._outputs[name])
 
-    def settings(self, name: str, kind: type[T]) -> T:
+    def settings[T](self, name: str, kind: type[T]) -> T:
         """A parameter, which Snakemake tracks only as a plain dict, as its dataclass again."""
         return build(kind, self.params[name], name)
 
-    def training(self, name: str, kind: type[T]) -> T:
+    def training[T](self, name: str, kind: type[T]) -> T:
         """Likewise for settings with a `training`, whose threads are held to the machine's cores.
 
         They do not follow `-j`, because the rounding of a CPU's sums depends on them.

@@ -1,7 +1,5 @@
 """What this machine has to offer, found without importing PyTorch."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -1,22 +1,18 @@
 """From plain config values to the settings dataclasses, with errors that name the key."""
 
-from __future__ import annotations
-
 import dataclasses
 import difflib
 import math
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from evpupil.errors import InputError
-
-T = TypeVar("T")
 
 _WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
-def build(kind: type[T], values: object, key: str, base: object = None) -> T:
+def build[T](kind: type[T], values: object, key: str, base: object = None) -> T:
     """The dataclass that a config section describes. Its own checks must start with the field.
 
     Args:

@@ -1,7 +1,5 @@
 """The box rule and the default tracker's blinks, side by side."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

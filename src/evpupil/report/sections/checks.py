@@ -1,7 +1,5 @@
 """What extraction found, repaired, lacked or could not read."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from typing import Any
 

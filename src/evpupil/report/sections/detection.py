@@ -1,7 +1,5 @@
 """The annotator's and the detectors' accuracy, with their best and worst cases."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """Gaze: the second paper's three tables, the calibrated estimator, Tobii and saccades."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd

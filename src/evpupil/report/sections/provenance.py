@@ -1,7 +1,5 @@
 """How the results were made: the rules, their times, the settings and the versions."""
 
-from __future__ import annotations
-
 import platform
 import re
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The training samples: how many, how confident, and what they look like."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from typing import Any
 

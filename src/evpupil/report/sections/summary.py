@@ -1,7 +1,5 @@
 """What the report was made from, the headline figures, and ours beside the thesis's."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd

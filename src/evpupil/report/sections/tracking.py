@@ -1,7 +1,5 @@
 """The trackers side by side: accuracy, rhythm, confidence and a trajectory."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The models, and how their training went."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd

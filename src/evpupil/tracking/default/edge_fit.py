@@ -1,8 +1,9 @@
 """Sharpens a lone sighting, whose view had cells of several pixels, on the events themselves."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from evpupil.compiled import compiled
 
 EVENTS = 2000
 """The fit takes this many of the newest events."""
@@ -13,7 +14,7 @@ PRIOR = (5.0, 5.0, 1.5, 10.0, 10.0, 5.0, 5.0)
 ROUNDS = 5
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def fit_centre(
     xs: NDArray, ys: NDArray, x_px: float, y_px: float, major: float, minor: float, angle_deg: float
 ) -> tuple[float, float]:

@@ -1,9 +1,9 @@
 """Drops the events of pixels that fire far more often than an eye makes them."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from evpupil.compiled import compiled
 from evpupil.events import Events
 
 INTERVAL_US = 20_000
@@ -31,7 +31,7 @@ def without_hot_pixels(events: Events) -> Events:
     return events if keep.all() else events[keep]
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _keep(empty_at_us: NDArray, t_us: NDArray, x: NDArray, y: NDArray) -> NDArray[np.bool_]:
     keep = np.empty(len(t_us), np.bool_)
     for i in range(len(t_us)):

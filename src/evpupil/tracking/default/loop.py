@@ -8,9 +8,9 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from evpupil.compiled import compiled
 from evpupil.tracks import DETECTED, LOST, TRACKED
 
 GAP_US = 1_000_000
@@ -60,7 +60,7 @@ STATE = np.dtype(
 )
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def follow(
     states: NDArray[np.void],
     memory: tuple[NDArray, NDArray, NDArray],
@@ -104,12 +104,12 @@ def follow(
     return PACKET_DONE, len(t_us), written
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _go_to_row(state: Any, row: int) -> None:
     state.row, state.row_us = row, state.start_us + round(row * state.period_us)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _write_row(state: Any, rows: tuple[NDArray, NDArray, NDArray], at: int) -> None:
     rows[0][at], rows[2][at] = state.row_us, state.mode
     for column in range(6):
@@ -118,7 +118,7 @@ def _write_row(state: Any, rows: tuple[NDArray, NDArray, NDArray], at: int) -> N
         state.mode = TRACKED
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _take(state: Any, x: int, y: int, brighter: int) -> float:
     """Let one event pull the outline towards itself, if it looks like the edge's. Returns its news.
 

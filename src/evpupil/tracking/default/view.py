@@ -8,8 +8,9 @@ which is the only sign of a pupil that stays still through a blink.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from evpupil.compiled import compiled
 
 SIDE = 64
 """A view is this many cells wide and high."""
@@ -29,12 +30,12 @@ class View(NamedTuple):
     cell_px: float
 
     @classmethod
-    def whole(cls, width: int, height: int) -> "View":
+    def whole(cls, width: int, height: int) -> View:
         """The view that holds the whole sensor."""
         return cls((width - 1) / 2, (height - 1) / 2, max(width, height) / SIDE)
 
     @classmethod
-    def around(cls, x_px: float, y_px: float, major_px: float) -> "View":
+    def around(cls, x_px: float, y_px: float, major_px: float) -> View:
         """The close view of a pupil. Cells smaller than a pixel would leave holes."""
         return cls(x_px, y_px, max(major_px * PUPILS_ACROSS / SIDE, 1.0))
 
@@ -52,7 +53,7 @@ class Memory(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def count_events(
     x: NDArray,
     y: NDArray,

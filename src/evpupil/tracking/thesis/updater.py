@@ -7,14 +7,14 @@ kept from one iteration to the next, as a unit vector, so refining it needs no t
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from evpupil.compiled import compiled
 from evpupil.ellipse import Ellipse
 from evpupil.tracking.thesis.settings import ThesisTrackerSettings
 
 # Reordered sums let the loops use vector instructions; NaN and infinity keep their meaning.
-_kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+_kernel = compiled(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
 
 def update(

@@ -1,0 +1,1 @@
+"""Event files and live streams: a module per format, and the repairs that all share."""

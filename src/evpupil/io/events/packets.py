@@ -1,0 +1,46 @@
+"""Cutting a stream of events by time."""
+
+import time
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from evpupil.events import Events
+
+
+def no_longer_than(packets: Iterable[Events], span_us: int) -> Iterator[Events]:
+    """The same events in packets that each span less than `span_us`. None is held back."""
+    for packet in packets:
+        while len(packet):
+            end = int(np.searchsorted(packet.t_us, packet.t_us[0] + span_us))
+            yield packet[:end]
+            packet = packet[end:]
+
+
+def in_real_time(packets: Iterable[Events], span_us: int = 5000) -> Iterator[Events]:
+    """Short packets, each no sooner than a camera would have given it."""
+    offset_s = None
+    for packet in no_longer_than(packets, span_us):
+        due_s = packet.t_us[-1] / 1e6
+        offset_s = time.monotonic() - due_s if offset_s is None else offset_s
+        time.sleep(max(due_s + offset_s - time.monotonic(), 0))
+        yield packet
+
+
+def in_periods(packets: Iterable[Events], period_us: int) -> Iterator[tuple[int, Events]]:
+    """The end and the events of each period that has any, counting from the first event."""
+    parts: list[Events] = []
+    end_us = 0
+    for packet in packets:
+        while len(packet):
+            if not parts:
+                end_us = int(packet.t_us[0]) + period_us
+            elif packet.t_us[0] >= end_us:
+                yield end_us, Events.concatenate(parts)
+                parts = []
+                end_us += (int(packet.t_us[0] - end_us) // period_us + 1) * period_us
+            cut = int(np.searchsorted(packet.t_us, end_us))
+            parts.append(packet[:cut])
+            packet = packet[cut:]
+    if parts:
+        yield end_us, Events.concatenate(parts)

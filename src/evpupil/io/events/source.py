@@ -1,0 +1,99 @@
+"""What every format's reader takes and gives.
+
+A reader is a function `open_FORMAT(path, options, faults) -> Source`. It only decodes: repairs
+and checks are the same for all formats, and are applied by `EventStream`.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evpupil.errors import InputError
+
+BLOCK_EVENTS = 2**17
+"""Events decoded at a time: enough to hide Python's overhead, few enough to stay in cache."""
+
+DAVIS346 = (346, 260)
+
+Block = Sequence[NDArray]
+"""Times in microseconds, x, y and polarity, as the file has them."""
+
+
+class Options(NamedTuple):
+    """What the user has said about a recording. See `stream_events`."""
+
+    size: tuple[int, int] | None = None
+    camera: str | None = None
+    columns: Sequence[str] | None = None
+    time_unit: str | None = None
+
+
+class Source(NamedTuple):
+    """An opened recording.
+
+    Attributes:
+        size: None if neither the recording nor its dataset's format gives one.
+        expected: Roughly how many events there are, where that is known without reading them.
+        stop: Ends a live source.
+    """
+
+    format: str
+    size: tuple[int, int] | None
+    blocks: Iterator[Block]
+    expected: int | None = None
+    stop: Callable[[], None] = lambda: None
+
+
+@dataclass
+class Faults:
+    """What was wrong with a recording. Complete once its last packet has been read."""
+
+    out_of_range: int = 0
+    late: int = 0
+    clock_wraps: int = 0
+    clock_outliers: int = 0
+    unreadable_rows: int = 0
+    cut_off: bool = False
+
+    def describe(self) -> list[str]:
+        """One phrase for each kind of fault found, with what was done about it."""
+        counts = {
+            "events outside the sensor, dropped": self.out_of_range,
+            "events out of order, given the latest time so far": self.late,
+            "wraps of the 32-bit clock, unwrapped": self.clock_wraps,
+            "lone events with a wild time, corrected": self.clock_outliers,
+            "unreadable rows, skipped": self.unreadable_rows,
+        }
+        found = [f"{phrase}: {count:,}" for phrase, count in counts.items() if count]
+        return found + ["cut off; every whole event before the cut was read"] * self.cut_off
+
+
+def too_many(bad: int, total: int) -> bool:
+    """Whether faults are so common that the file is being misread, rather than blemished."""
+    return bad > max(50, total / 100)
+
+
+def choose_camera[T](cameras: Mapping[str, T], wanted: str | None) -> T:
+    """The camera whose name is, or alone contains, `wanted`. One camera needs no choosing."""
+    if not cameras:
+        raise InputError("holds no stream of events")
+    if wanted and wanted in cameras:
+        return cameras[wanted]
+    matches = [name for name in cameras if (wanted or "").lower() in name.lower()]
+    if len(matches) != 1:
+        raise InputError(f"holds events from {', '.join(cameras)}; choose one with --camera")
+    return cameras[matches[0]]
+
+
+def read_records(path: Path, dtype: np.dtype, faults: Faults, start: int = 0) -> Iterator[NDArray]:
+    """Blocks of the fixed-size records that fill a file from byte `start` on."""
+    with path.open("rb") as file:
+        file.seek(start)
+        while data := file.read(BLOCK_EVENTS * dtype.itemsize):
+            count, left_over = divmod(len(data), dtype.itemsize)
+            faults.cut_off = left_over > 0
+            yield np.frombuffer(data, dtype, count)

@@ -1,0 +1,1 @@
+"""Tracks as files, as BIDS and over Lab Streaming Layer."""

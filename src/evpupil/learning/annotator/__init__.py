@@ -1,0 +1,1 @@
+"""The U-Net that finds the pupil in frames."""

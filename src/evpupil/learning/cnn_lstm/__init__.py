@@ -1,0 +1,1 @@
+"""Kanno and Isogawa's CNN-LSTM, and its training."""

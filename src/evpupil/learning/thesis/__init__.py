@@ -1,0 +1,1 @@
+"""PupilUNet, the thesis's detector, and its training."""

@@ -1,0 +1,1 @@
+"""Figures and video, for the command and the report alike."""
