@@ -31,9 +31,11 @@ def open_aedat4(path: Path, options: Options, faults: Faults) -> Source:
     codec = _CODECS[_number(header, compression, "<i") if compression else 0]
     index_at = _number(header, index, "<q") if index else -1
     text, length = _vector(header, description)
-    stream, size = choose_camera(_cameras(header[text : text + length]), options.camera)
+    cameras = _cameras(header[text : text + length])
+    camera = choose_camera(cameras, options.camera)
+    stream, size = cameras[camera]
     packets = _packets(path, len(_MAGIC) + 4 + len(header), index_at, stream, faults)
-    return Source("AEDAT 4", size, (_decode(packet, codec) for packet in packets))
+    return Source("AEDAT 4", size, (_decode(packet, codec) for packet in packets), camera=camera)
 
 
 def _read_header(path: Path) -> bytes:

@@ -38,7 +38,9 @@ def open_npz(path: Path, options: Options, faults: Faults) -> Source:
     tables = {key: array for key, array in arrays.items() if array.is_table}
     columns = {key: array for key, array in arrays.items() if len(array.shape) == 1}
     if tables and not names_events(list(columns)):
-        return Source("NumPy archive", size, choose_camera(tables, options.camera).table(options))
+        name = choose_camera(tables, options.camera)
+        camera = name if len(tables) > 1 else None
+        return Source("NumPy archive", size, tables[name].table(options), camera=camera)
     layout = Layout(list(columns), len(columns), options)
     chosen = [list(columns.values())[position] for position in layout.positions]
     if len({array.shape for array in chosen}) > 1:

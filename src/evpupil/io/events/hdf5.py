@@ -27,7 +27,7 @@ def open_hdf5(path: Path, options: Options, faults: Faults) -> Source:
     found = {node.name: node for node in nodes if _holds_events(node, options)}
     if not found:
         raise InputError(f"has no events with time, x, y and polarity in {', '.join(file) or '/'}")
-    node = choose_camera(found, options.camera)
+    node = found[choose_camera(found, options.camera)]
     names = _column_names(node)
     layout = Layout(names, len(names) if names else node.shape[1], options)
     blocks = layout.decode(_blocks(node, [names[i] if names else i for i in layout.positions]))
@@ -35,7 +35,7 @@ def open_hdf5(path: Path, options: Options, faults: Faults) -> Source:
     count = len(node) if isinstance(node, h5py.Dataset) else None
     if size is None and node.name == "/events" and getattr(node, "dtype", None) == THREE_ET_RECORD:
         return Source("3ET+ HDF5", options.size or THREE_ET_SIZE, blocks, count)
-    return Source("HDF5", size, blocks, count)
+    return Source("HDF5", size, blocks, count, camera=node.name if len(found) > 1 else None)
 
 
 def _column_names(node: h5py.HLObject) -> list[str] | None:

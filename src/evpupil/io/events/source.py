@@ -4,7 +4,7 @@ A reader is a function `open_FORMAT(path, options, faults) -> Source`. It only d
 and checks are the same for all formats, and are applied by `EventStream`.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +21,9 @@ DAVIS346 = (346, 260)
 
 Block = Sequence[NDArray]
 """Times in microseconds, x, y and polarity, as the file has them."""
+
+TRIGGER = np.dtype([("t_us", "<i8"), ("channel", "u1"), ("value", "u1")])
+"""An edge on one of the camera's inputs: `value` is 1 if it rose and 0 if it fell."""
 
 
 class Options(NamedTuple):
@@ -39,6 +42,8 @@ class Source(NamedTuple):
         size: None if neither the recording nor its dataset's format gives one.
         expected: Roughly how many events there are, where that is known without reading them.
         stop: Ends a live source.
+        camera: Its name or serial number, or the name of the group that holds its events.
+        triggers: Arrays of `TRIGGER` on the events' clock. The reader adds to them as it goes.
     """
 
     format: str
@@ -46,6 +51,8 @@ class Source(NamedTuple):
     blocks: Iterator[Block]
     expected: int | None = None
     stop: Callable[[], None] = lambda: None
+    camera: str | None = None
+    triggers: Sequence[NDArray] = ()
 
 
 @dataclass
@@ -77,16 +84,16 @@ def too_many(bad: int, total: int) -> bool:
     return bad > max(50, total / 100)
 
 
-def choose_camera[T](cameras: Mapping[str, T], wanted: str | None) -> T:
-    """The camera whose name is, or alone contains, `wanted`. One camera needs no choosing."""
+def choose_camera(cameras: Collection[str], wanted: str | None) -> str:
+    """The name that is, or alone contains, `wanted`. One camera needs no choosing."""
     if not cameras:
         raise InputError("holds no stream of events")
     if wanted and wanted in cameras:
-        return cameras[wanted]
+        return wanted
     matches = [name for name in cameras if (wanted or "").lower() in name.lower()]
     if len(matches) != 1:
         raise InputError(f"holds events from {', '.join(cameras)}; choose one with --camera")
-    return cameras[matches[0]]
+    return matches[0]
 
 
 def read_records(path: Path, dtype: np.dtype, faults: Faults, start: int = 0) -> Iterator[NDArray]:

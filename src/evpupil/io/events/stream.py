@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from evpupil.errors import InputError
 from evpupil.events import Events, check_sensor
 from evpupil.io.events.repair import repair
-from evpupil.io.events.source import Faults, Options, Source
+from evpupil.io.events.source import TRIGGER, Faults, Options, Source
 from evpupil.io.naming import naming
 
 READERS = {
@@ -38,6 +41,7 @@ class EventStream(Iterator[Events]):
     Attributes:
         width, height: The sensor's size.
         format: The format's name, for people.
+        camera: The camera's name or serial number, or None if the source gives none.
         faults: What has been repaired so far.
         expected: Roughly how many events there are, or None.
         stop: A function that ends a live stream, after the events that have already arrived.
@@ -50,7 +54,16 @@ class EventStream(Iterator[Events]):
         self.name, self.format, self.faults = name, source.format, faults
         self.width, self.height = source.size
         self.expected, self.stop = source.expected, source.stop
+        self.camera, self._triggers = source.camera, source.triggers
         self._packets = self._checked(repair(source.blocks, source.size, faults))
+
+    @property
+    def triggers(self) -> NDArray:
+        """The external triggers read so far: records of `t_us`, `channel` and `value`.
+
+        They are on the events' clock. `value` is 1 for a rising edge and 0 for a falling one.
+        """
+        return np.concatenate([np.empty(0, TRIGGER), *self._triggers])
 
     def __next__(self) -> Events:
         return next(self._packets)
