@@ -74,6 +74,30 @@ def test_nothing_bridges_an_hours_gap():
     assert find_movements(track)["duration_ms"].tolist() == [299, 299]
 
 
+@pytest.mark.parametrize("absent_ms", [1, 20, 110])
+@pytest.mark.parametrize("how", ["absent", "lost"])
+def test_nothing_is_listed_across_missing_rows(absent_ms, how):
+    track = drawn(np.r_[np.zeros(500), np.full(500, 10)])
+    missing = np.arange(500 - absent_ms, 500)
+    track.loc[missing, "state"] = "lost"
+    found = find_movements(track.drop(missing) if how == "absent" else track)
+    assert list(found["kind"]) == ["fixation", "fixation"]
+    assert (found["stop_us"][0], found["start_us"][1]) == (1000 * (499 - absent_ms), 500_000)
+
+
+def test_a_blink_does_not_span_missing_rows():
+    found = find_movements(drawn(np.full(300, np.nan)).drop(range(100, 130)))
+    assert found[["start_us", "stop_us"]].to_numpy().tolist() == [[0, 99e3], [130e3, 299e3]]
+
+
+def test_rows_that_events_pace_may_be_sparse_only_while_the_eye_is_still():
+    track = drawn(jump()).loc[np.r_[0, 120, 200, 280, 295, 300:345:3, 350, 370, 500, 560, 699]]
+    assert list(find_movements(track)["kind"]) == ["fixation", "saccade", "fixation"]
+    track.loc[500:, ["x_px", "gaze_x_deg"]] += [12, 10]
+    assert list(find_movements(track)["stop_us"])[-1] == 699_000
+    assert "pursuit" not in set(find_movements(track)["kind"])
+
+
 def test_a_glide_is_a_pursuit():
     found = find_movements(drawn(np.linspace(0, 15, 1000)))
     assert list(found["kind"]) == ["pursuit"]

@@ -24,7 +24,8 @@ COLUMNS = {
 _PLACE = ["x_px", "y_px", "gaze_x_deg", "gaze_y_deg"]
 
 _SMOOTHING_MS = 17
-_LONGEST_GAP_US = 250_000
+# Where events pace the rows, a still eye has few of them and a moving one has many.
+_LONGEST_STILL_STEP_US, _LONGEST_MOVING_STEP_US, _STILL_PUPILS = 250_000, 50_000, 0.08
 _SAME_SACCADE_MS = 10  # A wobble this soon belongs to the saccade. Any longer, and jitter joins up.
 _SHORTEST_SACCADE_MS = 10
 # Over twice the main sequence's duration. Anything slower is a pursuit with jitter on it.
@@ -53,17 +54,20 @@ def find_movements(
         raise InputError("the least velocity must be above 0, and the least amplitude 0 or more")
     track = track.sort_values("t_us", kind="stable").drop_duplicates("t_us", keep="last")
     t_us = track["t_us"].to_numpy(np.int64)
-    blinks = _blinks(t_us, (track["state"] == "blink").to_numpy())
+    linked = _linked(track)
+    blinks = _blinks(t_us, track["state"].to_numpy(), linked)
     rows = [{"kind": "blink", "start_us": start, "stop_us": stop} for start, stop in blinks]
 
     calibrated = "gaze_x_deg" in track
     places = track.reindex(columns=_PLACE).to_numpy(float)
     usable = np.isfinite(places[:, : 4 if calibrated else 2]).all(axis=1)
+    usable &= (track["state"] != "lost").to_numpy()
     for first, stop in np.searchsorted(t_us, blinks + np.multiply(_BLINK_MARGINS_US, (-1, 1))):
         usable[first:stop] = False
     degrees_per_px = None if calibrated else _DEGREES_PER_PUPIL / track["major_px"].median()
     detected = (track["state"] == "detected").to_numpy()
-    for run in _unbroken(t_us, usable):
+    for first, last in spans(linked & usable[1:] & usable[:-1]):
+        run = slice(first, last + 1)
         if t_us[run][-1] - t_us[run][0] >= 1000 * _SHORTEST_FIXATION_MS:
             trace = _Trace(t_us[run], places[run], detected[run], degrees_per_px)
             rows += trace.movements(min_velocity_deg_s, min_amplitude_deg)
@@ -84,17 +88,27 @@ def _joined(runs: NDArray, gap: int) -> NDArray:
     return np.c_[np.r_[runs[:1, 0], runs[1:, 0][apart]], np.r_[runs[:-1, 1][apart], runs[-1:, 1]]]
 
 
-def _blinks(t_us: NDArray, shut: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """Start and stop times (n, 2). A blink lasts until the next row, if one comes soon."""
-    first, stop = spans(shut).T
-    last_us, next_us = t_us[stop - 1], t_us[np.minimum(stop, len(t_us) - 1)]
-    stop_us = np.where(next_us - last_us <= _LONGEST_GAP_US, next_us, last_us)
-    return _joined(np.c_[t_us[first], stop_us], _SAME_BLINK_US)
+def _linked(track: pd.DataFrame) -> NDArray[np.bool_]:
+    """For each row but the last, whether the next follows it with no rows absent between."""
+    steps_us = np.diff(track["t_us"].to_numpy(np.int64))
+    if not len(steps_us):
+        return np.zeros(0, bool)
+    low_us, usual_us, high_us = np.quantile(steps_us, [0.25, 0.5, 0.75])
+    if high_us - low_us <= usual_us / 10:  # A clock paces the rows.
+        return steps_us <= min(1.5 * usual_us, _LONGEST_STILL_STEP_US)
+    moves_px = np.hypot(*np.diff(track[["x_px", "y_px"]].to_numpy(float), axis=0).T)
+    moved = moves_px > _STILL_PUPILS * track["major_px"].to_numpy(float)[1:]
+    return steps_us <= np.where(moved, _LONGEST_MOVING_STEP_US, _LONGEST_STILL_STEP_US)
 
 
-def _unbroken(t_us: NDArray, usable: NDArray[np.bool_]) -> list[slice]:
-    linked = usable[1:] & usable[:-1] & (np.diff(t_us) <= _LONGEST_GAP_US)
-    return [slice(first, stop + 1) for first, stop in spans(linked)]
+def _blinks(t_us: NDArray, states: NDArray, linked: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """Start and stop times (n, 2). A blink lasts until the next row, unless a gap comes first."""
+    shut = states == "blink"
+    runs = spans(shut[:-1] & linked)
+    # A moment's opening is part of the blink, but a gap or a lost pupil is not.
+    breaks = np.r_[0, np.cumsum(~linked | (states[:-1] == "lost"))]
+    pieces = np.split(t_us[runs], np.flatnonzero(np.diff(breaks[runs[:, 0]])) + 1)
+    return np.concatenate([_joined(piece, _SAME_BLINK_US) for piece in pieces])
 
 
 class _Trace:
