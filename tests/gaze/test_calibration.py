@@ -233,3 +233,15 @@ def test_a_foreign_file_is_refused(tmp_path, calibration, change, message):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(InputError, match=message):
         Calibration.load(path)
+
+
+@pytest.mark.parametrize("key", ["camera", "eye"])
+def test_a_calibration_is_refused_for_another_camera_or_eye(tmp_path, track, nine, key):
+    named = track.copy()
+    named.attrs[key] = "left"
+    calibrate(named, nine, SCREEN, offset_us=0).save(tmp_path / "c.json")
+    loaded = Calibration.load(tmp_path / "c.json")
+    pd.testing.assert_frame_equal(loaded.apply(named), loaded.apply(track))
+    named.attrs[key] = "right"
+    with pytest.raises(InputError, match=f"made for the {key} 'left'"):
+        loaded.apply(named)

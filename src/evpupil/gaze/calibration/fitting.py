@@ -1,5 +1,7 @@
 """Fitting a calibration to a track and the targets shown, and deciding whether to trust it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -65,7 +67,8 @@ def calibrate(
             refusals.append(refusal)
     if not trusted:
         raise refusals[0]
-    return max(trusted, key=lambda calibration: calibration.targets_used)
+    best = max(trusted, key=lambda calibration: calibration.targets_used)
+    return replace(best, camera=info.get("camera"), eye=info.get("eye"))
 
 
 def _fixations(t_us: NDArray, pupils: NDArray, shown: pd.DataFrame) -> NDArray[np.float64]:

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -55,6 +56,8 @@ class Calibration:
         checks: Each target in order of showing, with the outcome `used`, `missed` (the eye looked
             elsewhere) or `unseen` (a blink, or no track).
         sensor: The width and height of the sensor, where the track said so.
+        camera: Its name in the recording, likewise.
+        eye: `left` or `right`, likewise.
     """
 
     eyeball: Eyeball
@@ -62,6 +65,8 @@ class Calibration:
     offset_us: int
     checks: tuple[TargetCheck, ...]
     sensor: tuple[int, int] | None = None
+    camera: str | None = None
+    eye: str | None = None
 
     @property
     def targets_used(self) -> int:
@@ -98,8 +103,8 @@ class Calibration:
         """A copy of a track, or of the rows from `Tracker.feed`, with `GAZE_COLUMNS` added.
 
         Gaze is NaN where there is no pupil, unless a `bridge` fills it in. Positions may lie off
-        the screen. A DataFrame gains `summary` in its `attrs`, and is refused if they name a
-        sensor of another size.
+        the screen. A DataFrame gains `summary` in its `attrs`, and is refused if they fail
+        `check_source`.
         """
         if not (bridge is None or isinstance(bridge, BlinkBridge)):
             raise InputError(f"the bridge must be an evpupil.BlinkBridge(), not {bridge!r}")
@@ -115,8 +120,7 @@ class Calibration:
             extended = np.empty(len(rows) * (_ROW_WORDS + len(GAZE_COLUMNS)))
             _extend(words, _ROW_WORDS, extended, memory, *self._geometry)
             return np.frombuffer(extended, GAZE_ROW)
-        if "width" in rows.attrs:
-            self.check_sensor(rows.attrs["width"], rows.attrs["height"])
+        self.check_source(rows.attrs)
         if bridge and not ("t_us" in rows and rows["t_us"].is_monotonic_increasing):
             raise InputError("to bridge blinks, every row needs a t_us; sort the track by it")
         t_us = rows["t_us"].to_numpy(np.int64) if bridge else np.zeros(len(rows), np.int64)
@@ -127,6 +131,17 @@ class Calibration:
         track = rows.assign(**dict(zip(GAZE_COLUMNS, gaze.T[3:], strict=True)))
         track.attrs["calibration"] = self.record(bridged=bridge is not None)
         return track
+
+    def check_source(self, record: Mapping[Any, Any]) -> None:
+        """Refuse a track whose record names another sensor size, `camera` or `eye`."""
+        if "width" in record:
+            self.check_sensor(record["width"], record["height"])
+        for key, own in (("eye", self.eye), ("camera", self.camera)):
+            if own and record.get(key) and record[key] != own:
+                raise InputError(
+                    f"the calibration was made for the {key} {own!r}, but this track is of "
+                    f"{record[key]!r}; each {key} needs its own calibration"
+                )
 
     def check_sensor(self, width: int, height: int) -> None:
         """Refuse a recording that cannot come from the camera that was calibrated."""
@@ -144,6 +159,8 @@ class Calibration:
             "format_version": FORMAT_VERSION,
             "screen": asdict(self.screen),
             "sensor": self.sensor,
+            "camera": self.camera,
+            "eye": self.eye,
             "offset_us": self.offset_us,
             "projection": self.eyeball.projection.tolist(),
             "side": self.eyeball.side,
@@ -186,7 +203,8 @@ class Calibration:
         if not any(check.outcome == "used" for check in checks):
             raise ValueError("targets must list those that were used")
         sensor = tuple(content["sensor"]) if content["sensor"] else None
-        return cls(eyeball, Screen(**content["screen"]), int(content["offset_us"]), checks, sensor)
+        source = sensor, content.get("camera"), content.get("eye")
+        return cls(eyeball, Screen(**content["screen"]), int(content["offset_us"]), checks, *source)
 
     @property
     def _errors_deg(self) -> list[float]:
