@@ -5,7 +5,9 @@ record beside it, in NAME.csv.json.
 """
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from evpupil.errors import InputError
 
@@ -30,3 +32,8 @@ def side_file(path: Path) -> Path:
 def is_csv(path: Path) -> bool:
     """Whether a track is text, rather than Parquet."""
     return path.suffix.lower() == ".csv"
+
+
+def is_live_track(record: Mapping[str, Any]) -> bool:
+    """Whether a record is that of a live session. The first release said so only in `source`."""
+    return bool(record.get("live")) or str(record.get("source")).startswith("live from ")
