@@ -3,17 +3,18 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
       - dv-processing==2.1.1
       - faery==0.7.1
       - h5py==3.16.0
+      - hdf5plugin==7.1.0
       - jinja2==3.1.6
       - matplotlib==3.11.2
-      - networkx==3.6.1
+      - networkx==3.7
       - numba==0.68.1
-      - numpy==2.4.6
+      - numpy==2.5.5
       - onnx==1.24.0
       - onnxruntime==1.32.0
       - onnxscript==0.7.2
@@ -21,12 +22,13 @@ dependencies:
       - pandas==3.1.2
       - psutil==7.2.2
       - pyarrow==27.0.0
+      - pydantic==2.14.4
       - safetensors==0.8.0
-      - scipy==1.17.1
+      - scipy==1.18.1
       - segmentation-models-pytorch==0.6.0
       - snakemake==9.27.2
-      - timm==1.0.32
-      - torch==2.14.1
-      - torchvision==0.29.1
+      - timm==1.1.0
+      - torch==2.16.0
+      - torchvision==0.29.2
       - tqdm==4.70.2
-      - typer==0.35.0
+      - typer==0.37.1
