@@ -21,8 +21,8 @@ from evpupil.evaluation.gaze import score_gaze
 from evpupil.evaluation.tables import POOLED, read_metrics
 from evpupil.io import write_track
 from evpupil.simulation.angelopoulos import write_recording
+from evpupil.typed_settings import build
 from evpupil.workflow.config import SECTIONS, resolve
-from evpupil.workflow.schema import build
 
 SEED, USERS = 202, range(4, 28)
 TARGET_DEG = 1.0

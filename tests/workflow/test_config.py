@@ -1,14 +1,17 @@
 import re
+import runpy
 import tomllib
+from dataclasses import asdict, replace
 
 import pytest
 import yaml
 
 from evpupil import InputError
 from evpupil.cli.init import init
+from evpupil.tracking.thesis.settings import SitsSettings
+from evpupil.typed_settings import build
 from evpupil.workflow import estimate
 from evpupil.workflow.config import SECTIONS, resolve
-from evpupil.workflow.schema import build
 
 
 @pytest.fixture
@@ -16,18 +19,38 @@ def defaults(checkout):
     return yaml.safe_load((checkout / "config.yaml").read_text())
 
 
-def keys(values, prefix=""):
-    found = set()
+def leaves(values, prefix=""):
+    found = {}
     for key, value in values.items():
-        found |= keys(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key}
+        name = prefix + key
+        found |= leaves(value, f"{name}.") if isinstance(value, dict) else {name: value}
     return found
 
 
-def test_config_yaml_states_each_setting_once(defaults):
-    demo, full = (keys(scale) for scale in defaults["scales"].values())
-    assert demo == full and not demo & keys(defaults)
-    unstated = keys(resolve(defaults)) - demo - keys(defaults)
-    assert not [key for key in unstated if "training." not in key]
+def test_config_yaml_explains_every_key_and_sets_no_default_again(checkout, defaults):
+    tool = runpy.run_path(checkout / "tools/explain_settings.py")
+    text = (checkout / "config.yaml").read_text()
+    assert text == tool["explained"](text), "run python tools/explain_settings.py"
+    shown = yaml.safe_load(re.sub(r"(?m)^# ", "", text.partition(tool["MARK"])[2]))
+    assert all(build(SECTIONS[name], shown[name], name) == SECTIONS[name]() for name in shown)
+    stated = set(leaves(defaults))
+    for scale in defaults["scales"].values():
+        assert not [key for key, value in leaves(scale).items() if leaves(shown).get(key) == value]
+        stated |= set(leaves(scale))
+    assert not set(shown) & set(defaults)
+    unexplained = set(leaves(resolve(defaults))) - stated - set(leaves(shown))
+    assert all(key.endswith("training.seed") for key in unexplained)
+
+
+def test_settings_are_dataclasses_that_check_their_values():
+    settings = SitsSettings(100, decay="1e-2")
+    assert asdict(replace(settings, decay=0)) == {"window_events": 100, "decay": 0}
+    with pytest.raises(InputError, match=r"^decay must lie between 0 and 1, but is 2"):
+        SitsSettings(100, 2)
+    with pytest.raises(InputError, match=r"^window_events must be a whole number"):
+        replace(settings, window_events=True)
+    with pytest.raises(InputError, match=r"^delay is not a setting"):
+        SitsSettings(delay=1)
 
 
 def test_the_full_scale_is_the_thesis_and_the_librarys_default(defaults, tmp_path):
@@ -40,7 +63,7 @@ def test_the_full_scale_is_the_thesis_and_the_librarys_default(defaults, tmp_pat
 
 
 def test_a_users_value_wins_over_the_scales_and_may_be_text(defaults):
-    detector = {"simam": "False", "training": {"epochs": "3", "learning_rate": "1e-4"}}
+    detector = {"simam": "False", "training": {"epochs": "3e0", "learning_rate": "1e-4"}}
     config = resolve(defaults | {"detector": detector, "seed": 7})["detector"]
     training = config["training"]
     assert (config["simam"], training["epochs"], training["learning_rate"]) == (False, 3, 0.0001)
@@ -55,6 +78,9 @@ def test_a_users_value_wins_over_the_scales_and_may_be_text(defaults):
         ({"scale": "huge"}, "scale must be one of demo, full"),
         ({"seed": -1}, "seed must lie between"),
         ({"results": "a{b}"}, "results must have no braces"),
+        ({"sits": {"decai": 1}}, "sits.decai is not a setting. Did you mean decay?"),
+        ({"scales": {"demo": {"sit": {}}}}, "scales.demo.sit is not a setting"),
+        ({"blink_box": {"left": 0.95}}, "blink_box.right and bottom must not"),
         ({"sits": 5}, "sits must hold keys (window_events, decay)"),
         ({"sits": {"decay": -1}}, "sits.decay must lie between 0 and 1"),
         ({"sits": {"decay": "nan"}}, "sits.decay must be a number"),

@@ -1,15 +1,14 @@
 """Settings of the datasets that are simulated where no real ones are given."""
 
-import math
-from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from evpupil.errors import InputError, require_between
+from evpupil.errors import InputError
+from evpupil.typed_settings import Positive, between, settings
 
 MAX_DURATION_S = 600  # A recording is held in memory: 3 MB a second. EV-Eye's longest is 200 s.
 
 
-@dataclass(frozen=True)
+@settings
 class SimulatedUsers:
     """Who is simulated. Apart from the rest, so that adding a user reruns no other."""
 
@@ -23,20 +22,18 @@ class SimulatedUsers:
             raise InputError("angelopoulos must list users from 4 up: 1 to 3 had another rig")
 
 
-@dataclass(frozen=True)
+@settings
 class EvEyeSimulation:
     """What is recorded of each simulated user of EV-Eye's headset."""
 
     eyes: tuple[Literal["left", "right"], ...] = ("left",)
     sessions: tuple[Literal["1_0_2", "2_0_1", "2_0_2"], ...] = ("2_0_1",)
     """The labelled ones. The last digit gives the stimulus: 1 saccades, 2 pursuit."""
-    duration_s: float = 10
-    label_every: int = 10
+    duration_s: Annotated[float, between(0.2, MAX_DURATION_S)] = 10  # Of each recording.
+    label_every: Positive = 10
     """Frames from one label to the next. EV-Eye has 100."""
 
     def __post_init__(self) -> None:
         for name, values in {"eyes": self.eyes, "sessions": self.sessions}.items():
             if not 0 < len(values) == len(set(values)):
                 raise InputError(f"{name} must list one or more, each once, not {list(values)}")
-        require_between(self, 0.2, MAX_DURATION_S, "duration_s")
-        require_between(self, 1, math.inf, "label_every")

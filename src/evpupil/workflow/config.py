@@ -4,7 +4,9 @@ import dataclasses
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator
 
 from evpupil.datasets.discovery import DATASETS
 from evpupil.datasets.settings import Checks, Labels
@@ -27,7 +29,7 @@ from evpupil.tracking.thesis.settings import (
     ThesisDetectorSettings,
     ThesisTrackerSettings,
 )
-from evpupil.workflow.schema import build, convert, known_keys
+from evpupil.typed_settings import between, build, known_keys, merged
 from evpupil.workflow.settings import Cohorts, Comparison
 
 SECTIONS: dict[str, Any] = {
@@ -57,6 +59,8 @@ SECTIONS: dict[str, Any] = {
     "within_user": GazeProtocol,
 }
 _FOLDERS = (*DATASETS, "e_track")
+_Scale = Literal["demo", "full"]
+_Scales = dict[_Scale, Annotated[Any, AfterValidator(lambda scale: known_keys(scale, SECTIONS))]]
 
 
 def resolve(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -65,27 +69,18 @@ def resolve(config: Mapping[str, Any]) -> dict[str, Any]:
     Raises:
         InputError: A key is unknown or its value unusable. The message names the key.
     """
-    known_keys(config, ["results", "scale", "seed", *_FOLDERS, *SECTIONS, "scales"], "")
+    known_keys(config, ["results", "scale", "seed", *_FOLDERS, *SECTIONS, "scales"])
     folders = {name: _dataset_folder(name, config.get(name)) for name in _FOLDERS}
     scale = config.get("scale") or ("full" if folders["ev_eye"] else "demo")
-    convert(Literal["demo", "full"], scale, "scale")
-    scales = known_keys(config["scales"], ["demo", "full"], "scales")
-    values = _merged(known_keys(scales[scale], SECTIONS, f"scales.{scale}"), config)
-    seed = convert(int, config["seed"], "seed")
-    if not 0 <= seed < 2**31:
-        raise InputError(f"seed must lie between 0 and {2**31 - 1}, not {seed}")
+    scale = build(_Scale, scale, "scale")
+    values = merged(build(_Scales, config["scales"], "scales").get(scale, {}), config)
+    seed = build(Annotated[int, between(0, 2**31 - 1)], config["seed"], "seed")
     sections = {
         name: _plain(build(kind, values.get(name, {}), name), seed, name)
         for name, kind in SECTIONS.items()
     }
     run = {"results": _results_folder(config["results"]), "scale": scale, "seed": seed}
     return run | folders | sections
-
-
-def _merged(below: Any, above: Any) -> Any:
-    if not (isinstance(below, Mapping) and isinstance(above, Mapping)):
-        return above
-    return {**below, **{key: _merged(below.get(key), value) for key, value in above.items()}}
 
 
 def _plain(value: Any, seed: int, key: str) -> Any:

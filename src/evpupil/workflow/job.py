@@ -15,8 +15,8 @@ import psutil
 
 from evpupil.errors import InputError
 from evpupil.files import atomic_path
+from evpupil.typed_settings import build
 from evpupil.workflow.machine import cores, peak_mb
-from evpupil.workflow.schema import build
 
 
 class Job:

@@ -1,8 +1,7 @@
 """How the CNN-LSTM is trained."""
 
-from dataclasses import dataclass
-
 from evpupil.learning.settings import TrainingSettings
+from evpupil.typed_settings import settings
 
 _TRAINING = TrainingSettings(
     epochs=10,
@@ -17,7 +16,7 @@ _TRAINING = TrainingSettings(
 )
 
 
-@dataclass(frozen=True)
+@settings
 class GazeProtocol:
     """The training under one protocol. The paper gives only Adam and its learning rate."""
 

@@ -1,28 +1,25 @@
 """Settings of the default model's training. The defaults are those of the weights that ship."""
 
-import math
-from dataclasses import dataclass
+from typing import Annotated
 
-from evpupil.errors import require_between
 from evpupil.learning.settings import TrainingSettings
+from evpupil.typed_settings import Positive, between, settings
 
 
-@dataclass(frozen=True)
+@settings
 class ClipSettings:
     """The simulated part of the training data."""
 
-    clips: int = 1920  # Each of another subject, 1.5 s long.
-    jobs: int = 16  # The clips are simulated in this many parts.
-
-    def __post_init__(self) -> None:
-        require_between(self, 1, math.inf, "clips", "jobs")
+    clips: Positive = 1920  # Each of another subject, 1.5 s long.
+    jobs: Positive = 16  # The clips are simulated in this many parts.
 
 
-@dataclass(frozen=True)
+@settings
 class DefaultModelSettings:
-    """The default model's training."""
+    """The default tracker's model, for `weights` and comparison.retrain_default. All is ours."""
 
-    recorded_share: float = 0.25  # Of each batch, from datasets instead of simulated clips.
+    recorded_share: Annotated[float, between(0, 0.95)] = 0.25
+    """Of each batch, from datasets instead of simulated clips."""
     training: TrainingSettings = TrainingSettings(
         epochs=30,
         epoch_samples=80_000,
@@ -34,6 +31,3 @@ class DefaultModelSettings:
         clip_norm=2,
         threads=1,
     )
-
-    def __post_init__(self) -> None:
-        require_between(self, 0, 0.95, "recorded_share")
