@@ -14,7 +14,7 @@ from evpupil.learning.thesis.pupil_unet import PupilUNet, simam
 from evpupil.learning.thesis.training import DonutTask, train_detector
 from evpupil.samples.donuts import donut_pixels
 from evpupil.samples.settings import DonutSettings
-from evpupil.samples.shards import iter_events, read_index, write_samples
+from evpupil.samples.shards import Windows, read_index, write_samples
 from evpupil.tracking.models import Model
 from evpupil.tracking.sits import sits
 from evpupil.tracking.thesis.detector import ThesisDetector
@@ -75,7 +75,7 @@ def test_simam_follows_equation_3_1_and_can_be_switched_off():
 def test_training_and_tracking_see_the_same_surface_and_donut(folder):
     index, task = make_task(folder)
     batch = task.draw(torch.arange(len(index)))
-    for i, events in enumerate(iter_events(index)):
+    for i, events in enumerate(Windows(index)):
         np.testing.assert_array_equal(batch.surfaces[i], sits(events, SITS))
         pupil = Ellipse(*index.loc[i, list(Ellipse._fields)])
         inside = np.flatnonzero(batch.outside_px[i] == 0)
@@ -98,7 +98,7 @@ def test_a_trained_model_finds_new_pupils_through_onnx(folder, tmp_path):
     assert pd.read_csv(history)["best"].sum() == 1
     detector = ThesisDetector(model)
     assert detector.sits == SITS
-    found = [detector.detect(events)[:2] for events in iter_events(unseen)]
+    found = [detector.detect(events)[:2] for events in Windows(unseen)]
     np.testing.assert_allclose(found, unseen[["x_px", "y_px"]], atol=1)
 
 

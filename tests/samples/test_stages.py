@@ -17,7 +17,7 @@ from evpupil.samples.choice import choose_frames
 from evpupil.samples.donuts import confidence, donut_pixels, draw_donuts
 from evpupil.samples.e_track import build_e_track_samples
 from evpupil.samples.settings import ChoiceSettings, DonutSettings, SplitSettings
-from evpupil.samples.shards import iter_events, read_index
+from evpupil.samples.shards import Windows, read_index
 from evpupil.simulation.ev_eye import write_user
 from evpupil.simulation.settings import EvEyeSimulation
 from evpupil.tracking.thesis.settings import PupilLimits
@@ -77,7 +77,7 @@ def test_a_sample_holds_the_events_up_to_its_labels_time(recordings, tmp_path):
     chosen = choose(recordings, tmp_path)
     _, index = finish(recordings, tmp_path)
     assert list(index["t_us"]) == list(chosen["frame_t_us"] + 5000)
-    for row, found in zip(index.itertuples(), iter_events(index), strict=True):
+    for row, found in zip(index.itertuples(), Windows(index), strict=True):
         expected = Recording(recordings[row.user - 1]).events().window(row.t_us, 2000)
         np.testing.assert_array_equal(found.columns[1:], expected.columns[1:])
         pupil = Ellipse(*(getattr(row, name) for name in Ellipse._fields))

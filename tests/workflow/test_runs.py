@@ -42,7 +42,7 @@ def test_samples_are_the_same_at_any_j(finished, project):
     first, second = (run.folder / "results/samples/ev_eye" for run in (finished, project))
     index = pd.read_parquet(first / "index.parquet")
     assert len(index) and index.equals(pd.read_parquet(second / "index.parquet"))
-    for shard in first.glob("*.npz"):
+    for shard in first.glob("*.npy"):
         assert shard.read_bytes() == (second / shard.name).read_bytes()
 
 

@@ -12,7 +12,7 @@ from evpupil.evaluation.ellipse_scores import FOUND, REFERENCE, ellipse_scores, 
 from evpupil.evaluation.protocols import ALGORITHMS, Exposure
 from evpupil.evaluation.tables import Scorecard, Trial, stack
 from evpupil.metrics import mean
-from evpupil.samples.shards import iter_events, read_index
+from evpupil.samples.shards import Windows, read_index
 from evpupil.tracking.api import Detector
 from evpupil.tracking.thesis.settings import ThesisSettings
 from evpupil.tracks import rows_at
@@ -75,11 +75,11 @@ def score_detectors(
 
 def _detect(detector: Detector, tests: pd.DataFrame) -> pd.DataFrame:
     """Each sample's ellipse, NaN for a miss, and the CPU time from its events to that answer."""
-    for events in iter_events(tests.head(_WARM_UP_SAMPLES)):
+    for events in Windows(tests.head(_WARM_UP_SAMPLES)):
         if detector.detect(events):  # Loads the compiled kernels, which is not latency.
             break
     ellipses, seconds = np.full((len(tests), len(FOUND)), np.nan), np.zeros(len(tests))
-    for row, events in enumerate(iter_events(tests)):
+    for row, events in enumerate(Windows(tests)):
         before = time.thread_time()
         ellipses[row] = detector.detect(events) or np.nan
         seconds[row] = time.thread_time() - before

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from evpupil.ellipse import Ellipse
 from evpupil.report.charts import data_uri
-from evpupil.samples.shards import iter_events
+from evpupil.samples.shards import Windows
 from evpupil.tracking.sits import sits
 from evpupil.tracking.thesis.settings import SitsSettings
 
@@ -50,5 +50,5 @@ def tile(image: NDArray[np.uint8], caption: str, **ellipses: pd.Series) -> Tile:
 def surface(sample: pd.DataFrame, settings: SitsSettings) -> NDArray[np.uint8]:
     """The SITS of one row of the samples' index, as a BGR image."""
     # The root keeps old events visible, which are a hundredth of the newest.
-    values = sits(next(iter_events(sample)), settings) ** 0.3
+    values = sits(Windows(sample)[0], settings) ** 0.3
     return (255 - np.tensordot(values, _INKS, (0, 0))).clip(0, 255).astype(np.uint8)

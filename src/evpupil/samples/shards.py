@@ -1,14 +1,15 @@
-"""Samples on disk: a Parquet index, and npz shards that hold each sample's events.
+"""The store: sequences of events in shards, and an index with a row for each label.
 
-An event takes four bytes. A sample keeps its events in order of arrival, so an event's age is its
-distance from the sample's end, and any surface can be drawn from it later.
+A row names its window, a stretch of one sequence that ends at the label's time. Rows share the
+events that their windows have in common, and shards are mapped into memory, never loaded.
+docs/samples.md gives the files.
 """
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count, groupby
+from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,24 +17,22 @@ from numpy.typing import NDArray
 
 from evpupil.ellipse import Ellipse
 from evpupil.events import MAX_SIDE_PX, Events
-from evpupil.samples.storage import read_arrays, read_table, write_arrays, write_table
+from evpupil.samples.storage import map_array, read_table, write_array, write_table
 
 INDEX = "index.parquet"
+FORMAT_VERSION = 2
 SHARD_EVENTS = 5_000_000
 COLUMNS = ("dataset", "recording", "user", "frame", "t_us", "split", *Ellipse._fields, "confidence")
 """What the workflow's stages put in the index. Other writers may choose other columns."""
 
-_PLACE = ("width", "height", "shard", "start", "count")
+PLACE = (
+    *("width", "height", "shard", "times", "t0_us"),
+    *("sequence", "sequence_start", "start", "count"),
+)
+"""The columns that the store adds. `start` and `sequence_start` are positions in the shard."""
+
 _BITS = (MAX_SIDE_PX - 1).bit_length()
 Row = Mapping[str, Any]
-
-
-class Windows(NamedTuple):
-    """Many samples' events: sample i is `packed[starts[i] : stops[i]]`."""
-
-    packed: NDArray[np.int32]
-    starts: NDArray[np.int64]
-    stops: NDArray[np.int64]
 
 
 def pack(events: Events) -> NDArray[np.int32]:
@@ -48,64 +47,127 @@ def unpack[Integers: Any](packed: Integers) -> tuple[Integers, Integers, Integer
 
 
 def write_samples(
-    folder: str | os.PathLike[str], samples: Iterable[tuple[Events, Row | Sequence[Row]]]
+    folder: str | os.PathLike[str],
+    sequences: Iterable[tuple[Events, Row | Sequence[Row]]],
+    settings: Mapping[str, Any] | None = None,
+    timed: bool = True,
 ) -> None:
-    """Write windows of events, each with its row of the index, holding one shard at a time.
+    """Write sequences of events, each with its labels, holding one shard at a time.
 
-    Events may instead come with several rows, each of which picks its window out of them by
-    `start` and `count`; windows that overlap are so stored once. The index is written last, so a
-    folder without one is known to be unfinished.
+    The index is written last, so a folder without one is known to be unfinished.
+
+    Args:
+        sequences: Each has one row or several, in order of time. A row picks its window out of the
+            sequence by `start` and `count`, or else takes all of it.
+        settings: What the build was run with, as plain JSON values by section.
+        timed: False if the source has no times, so that `t_us` only counts the events.
     """
     folder = Path(folder)
-    for stale in (folder / INDEX, *folder.glob("shard-[0-9]*.npz")):
+    for stale in (folder / INDEX, *folder.glob("shard-[0-9]*.np[yz]")):
         stale.unlink(missing_ok=True)
-    index, remaining = [], iter(samples)
+    tables, remaining = [], enumerate(sequences)
     for number in count():
-        name, size, clips = f"shard-{number:04d}.npz", 0, []
-        for events, rows in remaining:
+        shard, times = (f"shard-{number:04d}.{part}.npy" for part in ("events", "times"))
+        size, packed, offsets, labels = 0, [], [], []
+        for sequence, (events, rows) in remaining:
+            t0_us = int(events.t_us.min()) if len(events) else 0
+            shared = events.width, events.height, shard, times if timed else None, t0_us, sequence
             for row in [rows] if isinstance(rows, Mapping) else rows:
-                start, length = size + row.get("start", 0), row.get("count", len(events))
-                place = (events.width, events.height, name, start, length)
-                index.append({**row, **dict(zip(_PLACE, place, strict=True))})
-            clips.append(pack(events))
+                start, length = row.get("start", 0), row.get("count", len(events))
+                if not 0 <= start <= start + length <= len(events):
+                    raise ValueError(f"{length} events from {start} lie outside {events}")
+                place = zip(PLACE, (*shared, size, size + start, length), strict=True)
+                labels.append({**row, **dict(place)})
+            packed.append(pack(events))
+            offset = events.t_us - t0_us  # Four bytes hold 71 minutes.
+            offsets.append(offset.astype(np.uint32) if offset.max(initial=0) < 2**32 else offset)
             if (size := size + len(events)) >= SHARD_EVENTS:
                 break
-        if not clips:
+        if not packed:
             break
-        write_arrays(folder / name, events=np.concatenate(clips))
-    write_table(folder / INDEX, pd.DataFrame(index, columns=None if index else [*COLUMNS, *_PLACE]))
+        write_array(folder / shard, np.concatenate(packed))
+        if timed:
+            write_array(folder / times, np.concatenate(offsets))
+        tables.append(pd.DataFrame(labels))
+    index = _joined([*tables, pd.DataFrame(columns=[*COLUMNS, *PLACE])])
+    write_table(folder / INDEX, index, FORMAT_VERSION, settings=dict(settings or {}))
+
+
+def read_folder(folder: str | os.PathLike[str]) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """One folder's index, with `shard` and `times` as usable paths, and the build's settings."""
+    folder = Path(folder).absolute()
+    index = read_table(folder / INDEX, FORMAT_VERSION)
+    settings = index.attrs.pop("settings", {})
+    if "sequence" not in index:  # Format 1 has no times, and does not say which rows share events.
+        rows = np.arange(len(index))
+        index = index.assign(times=None, t0_us=0, sequence=rows, sequence_start=index["start"])
+    if "user" in index and "participant" not in index:
+        index["participant"] = index["user"].astype(str)
+    for column in ("shard", "times"):
+        paths = {name: str(folder / name) for name in index[column].dropna().unique()}
+        index[column] = index[column].map(paths).astype(str)
+    return index, settings
 
 
 def read_index(folders: Iterable[str | os.PathLike[str]]) -> pd.DataFrame:
-    """The joined indices of one or more folders of samples, with `shard` as a usable path."""
-    indices = []
-    for folder in map(Path, folders):
-        index = read_table(folder / INDEX)
-        index["shard"] = [str(folder / name) for name in index["shard"]]
-        indices.append(index)
+    """The joined indices of one or more folders, with `sequence` counting on through them all."""
+    indices, sequences = [], 0
+    for index, _ in map(read_folder, folders):
+        indices.append(index.assign(sequence=index["sequence"] + sequences))
+        sequences += int(np.max(index["sequence"].to_numpy(), initial=-1)) + 1
+    return _joined(indices)
+
+
+def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
     # An empty table has no column types, and would turn the others' into objects.
-    return pd.concat([index for index in indices if len(index)] or indices, ignore_index=True)
+    return pd.concat([table for table in tables if len(table)] or tables[-1:], ignore_index=True)
 
 
-def load_windows(index: pd.DataFrame) -> Windows:
-    """The events of any rows of an index, with `starts` and `stops` in the rows' order."""
-    starts, counts = (np.array(index[name], np.int64) for name in ("start", "count"))
-    shards = index.groupby("shard").indices
-    spans = [(starts[rows].min(), (starts[rows] + counts[rows]).max()) for rows in shards.values()]
-    packed, filled = np.empty(sum(stop - start for start, stop in spans), np.int32), 0
-    for (shard, rows), (start, stop) in zip(shards.items(), spans, strict=True):
-        packed[filled : filled + stop - start] = read_arrays(str(shard))["events"][start:stop]
-        starts[rows] += filled - start
-        filled += stop - start
-    return Windows(packed, starts, starts + counts)
+class Windows:
+    """The events of any rows of an index, in the rows' order, read from disk as they are used.
 
-
-def iter_events(index: pd.DataFrame) -> Iterator[Events]:
-    """The events of each row in turn. Samples keep no times, so `t_us` counts from 0.
-
-    One shard is held at a time, so rows in the index's own order are read quickest.
+    Row i is `packed[shard[i]][starts[i] : stops[i]]`. The same stretch of `times[shard[i]]`, plus
+    `t0_us[i]`, holds its times. The arrays are read-only, and a compiled kernel takes them as
+    `numba.typed.List(windows.packed)`. A pickle holds the files' names, not their contents.
     """
-    for shard, places in groupby(index[list(_PLACE)].to_numpy(object), lambda place: place[2]):
-        packed = read_arrays(shard)["events"]
-        for width, height, _, start, length in places:
-            yield Events(np.arange(length), *unpack(packed[start : start + length]), width, height)
+
+    def __init__(self, index: pd.DataFrame) -> None:
+        self.shard, _ = pd.factorize(index["shard"])
+        self.starts, self.t0_us = (index[name].to_numpy(np.int64) for name in ("start", "t0_us"))
+        self.stops = self.starts + index["count"].to_numpy(np.int64)
+        self._sensors = index[["width", "height"]].to_numpy(np.int32)
+        shards = index.assign(stop=self.stops).groupby("shard", sort=False)
+        self._files = list(shards.agg({"times": "first", "stop": "max"}).itertuples(name=None))
+        self._map()
+
+    def _map(self) -> None:
+        self.packed: list[NDArray[np.int32]] = [map_array(path, n) for path, _, n in self._files]
+        self.times = [None if pd.isna(path) else map_array(path, n) for _, path, n in self._files]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"packed": None, "times": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._map()
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __iter__(self) -> Iterator[Events]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, row: int) -> Events:
+        """A row's events. Where the store has no times, `t_us` counts them from 0."""
+        shard, window = self.shard[row], slice(self.starts[row], self.stops[row])
+        packed, times = self.packed[shard][window], self.times[shard]
+        t_us = np.arange(len(packed)) if times is None else times[window] + self.t0_us[row]
+        return Events(t_us, *unpack(packed), *self._sensors[row])
+
+    def newest(self, rows: NDArray, limit: int) -> NDArray[np.int32]:
+        """These rows' packed events as (rows, limit), newest first, and -1 where they run out."""
+        batch = np.full((len(rows), limit), -1, np.int32)
+        for line, row in zip(batch, rows, strict=True):
+            window = self.packed[self.shard[row]][self.starts[row] : self.stops[row]][::-1][:limit]
+            line[: len(window)] = window
+        return batch

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numba import prange
+from numba.typed import List
 from numpy.typing import NDArray
 
 from evpupil.compiled import compiled
 from evpupil.ellipse import Ellipse
-from evpupil.samples.shards import load_windows, unpack
+from evpupil.samples.shards import Windows, unpack
 from evpupil.tracking.default.detector import OTHER, QUIET, SCENES
 from evpupil.tracking.default.view import BANDS, CHANNELS, PUPILS_ACROSS, SIDE, SPAN, count_events
 
@@ -46,7 +47,8 @@ class ViewMaker:
     """Draws the rows of a samples index that has the columns `scene` and `visible`."""
 
     def __init__(self, index: pd.DataFrame) -> None:
-        self._windows = load_windows(index)
+        self._windows = Windows(index)
+        self._packed = List(self._windows.packed)
         self._sensor = index[["width", "height"]].to_numpy(float)
         self._visible = index["visible"].to_numpy(np.float32)
         self._scene = index["scene"].map(SCENES.index).to_numpy(np.int64)
@@ -81,10 +83,9 @@ class ViewMaker:
         ellipse = np.column_stack([*place, *shape]).astype(np.float32)
 
         disturbance = _disturbance(random, rng, disturb)
-        packed, starts, stops = self._windows
-        counts = _draw(
-            packed, starts[rows], stops[rows], sensor, centre.T.copy(), matrix, disturbance
-        )
+        windows = self._windows
+        located = windows.shard[rows], windows.starts[rows], windows.stops[rows]
+        counts = _draw(self._packed, *located, sensor, centre.T.copy(), matrix, disturbance)
         scene = np.where(np.abs(place).max(0) > SIDE / 2, OTHER, self._scene[rows])
         scene[disturbance["still"] >= disturbance["depth"]] = QUIET
         return Views(counts, ellipse, self._visible[rows], scene, cell, close)
@@ -122,7 +123,8 @@ _unpack = compiled(inline="always")(unpack)
 
 @compiled(parallel=True)
 def _draw(
-    packed: NDArray,
+    shards: list[NDArray],
+    shard: NDArray,
     starts: NDArray,
     stops: NDArray,
     sensor: NDArray,
@@ -140,7 +142,7 @@ def _draw(
         how, (width, height), ((uu, uv), (vu, vv)) = disturbance[n], sensor[n], matrix[n]
         pace = (1 - how.noise_share) * how.thinning
         depth = int(min(how.depth, how.still + (stops[n] - starts[n]) / pace))
-        bits = how.seed
+        packed, bits = shards[shard[n]], how.seed
         for first, last, step in BANDS:
             for age in range(first, min(last, depth), step):
                 bits = bits * np.uint64(6364136223846793005) + np.uint64(1)

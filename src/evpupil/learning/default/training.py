@@ -80,7 +80,10 @@ def _train_round(
     device: torch.device,
     checkpoint: Path,
 ) -> pd.DataFrame:
-    identity = [settings, pd.util.hash_pandas_object(index.drop(columns="shard")).to_numpy()]
+    identity = [
+        settings,
+        pd.util.hash_pandas_object(index.drop(columns=["shard", "times"])).to_numpy(),
+    ]
     task = _Task(index, settings, device)
     return train(model, task, settings.training, device, checkpoint, identity)
 

@@ -18,18 +18,11 @@ class EventBatch(NamedTuple):
     valid: Tensor  # False beyond the start of a short window.
 
 
-class DeviceWindows:
-    """The events of all samples, held on one device."""
-
-    def __init__(self, windows: Windows, device: torch.device) -> None:
-        self._packed, self._starts, self._stops = (torch.from_numpy(a).to(device) for a in windows)
-
-    def take(self, rows: Tensor, limit: int) -> EventBatch:
-        """The newest `limit` events of each of these samples, newest first."""
-        age = torch.arange(limit, device=rows.device).expand(len(rows), limit)
-        positions = self._stops[rows, None] - 1 - age
-        valid = positions >= self._starts[rows, None]
-        return EventBatch(*unpack(self._packed[positions.clamp(min=0)]), age, valid)
+def read_batch(windows: Windows, rows: Tensor, limit: int) -> EventBatch:
+    """The newest `limit` events of each of these samples, on the device of `rows`."""
+    packed = torch.from_numpy(windows.newest(rows.cpu().numpy(), limit)).to(rows.device)
+    age = torch.arange(limit, device=rows.device).expand(len(rows), limit)
+    return EventBatch(*unpack(packed.clamp(min=0)), age, packed >= 0)
 
 
 def surfaces(events: EventBatch, table: Tensor, width: int, height: int) -> Tensor:

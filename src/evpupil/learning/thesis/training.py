@@ -16,11 +16,11 @@ from evpupil.learning.augmentation import augmented, crop_corners, with_noise
 from evpupil.learning.loop import prepare, samples_at_once, train, write_history
 from evpupil.learning.losses import compound_loss
 from evpupil.learning.settings import PupilUNetSettings
-from evpupil.learning.thesis.batches import DeviceWindows, surfaces
+from evpupil.learning.thesis.batches import read_batch, surfaces
 from evpupil.learning.thesis.pupil_unet import PupilUNet
 from evpupil.samples.donuts import outline_distance
 from evpupil.samples.settings import DonutSettings
-from evpupil.samples.shards import load_windows, read_index
+from evpupil.samples.shards import Windows, read_index
 from evpupil.tracking.sits import decay_table
 from evpupil.tracking.thesis.settings import SitsSettings
 
@@ -36,7 +36,7 @@ class Batch(NamedTuple):
 
 
 class DonutTask:
-    """PupilUNet's samples, held sparse on the device and drawn anew for each batch.
+    """PupilUNet's samples, read from disk and drawn anew for each batch.
 
     Args:
         training, validation: Rows of an index of samples.
@@ -52,12 +52,12 @@ class DonutTask:
         device: torch.device,
     ) -> None:
         index = pd.concat([training, validation])
-        windows = load_windows(index)
+        self._windows = windows = Windows(index)
         labels = index[[*Ellipse._fields, "confidence"]].to_numpy(np.float32)
-        self.identity = [*windows, labels, len(training), settings, sits, donut]
+        events = *windows.packed, windows.shard, windows.starts, windows.stops
+        self.identity = [*events, labels, len(training), settings, sits, donut]
         self.width, self.height = int(index["width"].max()), int(index["height"].max())
         self._settings, self._donut, self._training = settings, donut, len(training)
-        self._windows = DeviceWindows(windows, device)
         self._labels = torch.tensor(labels, device=device)
         self._table = torch.tensor(decay_table(sits), device=device)
 
@@ -81,7 +81,7 @@ class DonutTask:
 
     def draw(self, rows: Tensor, augment: bool = False, crop_px: int = 0) -> Batch:
         """These samples' surfaces and donuts, on the whole sensor or on a square of it."""
-        events = self._windows.take(rows, len(self._table))
+        events = read_batch(self._windows, rows, len(self._table))
         ellipses, confidence = self._labels[rows, :-1], self._labels[rows, -1]
         width, height = self.width, self.height
         if augment:
