@@ -34,7 +34,19 @@ def make_rows(t_us: NDArray, values: NDArray, states: NDArray) -> NDArray[np.voi
     return rows
 
 
-def rows_at(track: pd.DataFrame, t_us: ArrayLike) -> pd.DataFrame:
-    """The last row at or before each time: what a live user knew then. NaN before the first."""
-    positions = np.searchsorted(track["t_us"].to_numpy(), np.asarray(t_us), side="right") - 1
+def lost_rows(t_us: ArrayLike) -> NDArray[np.void]:
+    """Rows without a pupil."""
+    t_us = np.asarray(t_us)
+    return make_rows(t_us, np.array([[*[np.nan] * 5, 0]]), np.array([LOST]))
+
+
+def rows_at(track: pd.DataFrame, t_us: ArrayLike, hold_us: float = np.inf) -> pd.DataFrame:
+    """The last row at or before each time: what a live user knew then.
+
+    It is NaN before the first row, and where the last is older than `hold_us`.
+    """
+    times, t_us = track["t_us"].to_numpy(), np.asarray(t_us)
+    positions = np.searchsorted(times, t_us, side="right") - 1
+    if len(times):
+        positions[t_us - times[positions] > hold_us] = -1
     return track.reset_index(drop=True).reindex(positions).reset_index(drop=True)

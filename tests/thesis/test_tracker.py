@@ -82,16 +82,18 @@ def test_events_that_lie_on_no_one_outline_give_none():
 
 
 def test_it_detects_updates_and_detects_again_after_a_rejected_update():
-    timings = []
-    rows = ThesisTracker(346, 260, MiddleIsEdge(), timings=timings).feed(STORY)
+    tracker = ThesisTracker(346, 260, MiddleIsEdge())
+    rows = tracker.feed(STORY)
     assert list(rows["state"]) == ["lost", "detected", "tracked", "tracked", "detected", "tracked"]
     assert list(rows["t_us"] // 10 + 1) == [5000, 10000, 10500, 11000, 16500, 17000]
     np.testing.assert_allclose(rows["x_px"], [math.nan, 150, 151, 151, 220, 220], atol=0.15)
-    assert [t.kind for t in timings[3:6]] == ["update", "update", "detect"]
+    assert {name: score.n for name, score in tracker.costs().items()} == {
+        "detections": 7,
+        "detect_ms": 3,
+        "update_ms": 4,
+    }
 
 
-def test_bad_packets_and_settings_are_named():
-    with pytest.raises(InputError, match="346x260 sensor, but the tracker was made for 640x480"):
-        ThesisTracker(640, 480, MiddleIsEdge()).feed(STORY)
+def test_bad_settings_are_named():
     with pytest.raises(InputError, match=r"^min_score must lie between 0 and 1, but is 95"):
         ThesisTrackerSettings(min_score=95)

@@ -132,7 +132,7 @@ def test_a_late_event_counts_as_arriving_now(opening):
     assert (late["x_px"] - repaired["x_px"]).abs().mean() < 0.2
 
 
-@pytest.mark.parametrize("per_s", [2_000, 50_000])
+@pytest.mark.parametrize("per_s", [5, 100, 2_000, 50_000])
 def test_a_still_pupil_is_held_through_seconds_of_noise(opening, per_s):
     rows = evpupil.track(Events.concatenate([opening, noise(opening.t_us[-1], 10, per_s)]))
     held = rows[rows["t_us"] >= opening.t_us[-1]]
@@ -155,6 +155,13 @@ def test_a_gap_is_one_lost_row_and_the_pupil_is_found_again(opening):
     gap = rows[rows["t_us"].between(opening.t_us[-1], 3600 * 10**6 + opening.t_us[0] - 1)]
     assert gap["state"].tolist() == ["lost"]
     assert rows["x_px"].iloc[-1] == pytest.approx(rows["x_px"][gap.index[0] - 1], abs=0.5)
+
+
+def test_a_dropout_is_lost_and_the_pupil_is_found_again(eye):
+    t_us = eye.events.t_us
+    rows = scored(eye.events[(t_us < 2_000_000) | (t_us > 2_300_000)], eye.truth)
+    assert rows["state"][2001:2300].eq("lost").all()
+    assert rows["error"][2300:].max() < 5 and rows["error"][3000:].notna().mean() > 0.8
 
 
 def test_noise_is_not_an_eye():

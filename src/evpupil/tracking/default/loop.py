@@ -11,11 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evpupil.compiled import compiled
-from evpupil.tracks import DETECTED, LOST, TRACKED
+from evpupil.tracks import DETECTED, TRACKED
 
-GAP_US = 1_000_000
-"""A longer silence is one `lost` row, after which tracking starts afresh."""
-PACKET_DONE, ROWS_FULL, LOOK, GAP = range(4)
+PACKET_DONE, ROWS_FULL, LOOK = range(3)
 """Why the loop returned."""
 
 EDGE_GAIN_PX = 4.5
@@ -82,12 +80,6 @@ def follow(
         while state.row_us < now:
             if written == len(rows[0]):
                 return ROWS_FULL, i, written
-            if now - state.now_us > GAP_US:
-                state.mode, state.pupil[:5], state.pupil[5] = LOST, np.nan, 0
-                _write_row(state, rows, written)
-                _go_to_row(state, math.ceil((now - state.start_us) / state.period_us))
-                state.now_us = now
-                return GAP, i, written + 1
             _write_row(state, rows, written)
             _go_to_row(state, state.row + 1)
             written += 1

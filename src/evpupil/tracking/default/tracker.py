@@ -6,18 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evpupil.ellipse import Ellipse
-from evpupil.errors import InputError
 from evpupil.events import Events
 from evpupil.tracking.default import loop
 from evpupil.tracking.default.detector import DefaultDetector, Sighting
 from evpupil.tracking.default.estimate import Estimate, Interval
 from evpupil.tracking.default.hot_pixels import HotPixels
 from evpupil.tracking.default.view import SPAN, Memory, View
-from evpupil.tracking.models import Model
-from evpupil.tracks import BLINK, DETECTED, LOST, ROW, make_rows
+from evpupil.tracking.methods import Setup
+from evpupil.tracks import BLINK, DETECTED, LOST, ROW, lost_rows, make_rows
 
-RATE_HZ = 1000
-MIN_RATE_HZ, MAX_RATE_HZ = 1, 20_000
 _ROWS_AT_ONCE = 2**14
 
 # The network is asked again when events times microseconds since its last answer reach these.
@@ -41,9 +38,9 @@ LEAST_PUPIL_PX = 15
 class DefaultTracker:
     """A row at every tick of a clock that starts at the first event."""
 
-    def __init__(self, width: int, height: int, model: Model, rate_hz: float = RATE_HZ) -> None:
-        if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
-            raise InputError(f"the rate must be {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz, not {rate_hz}")
+    def __init__(self, setup: Setup) -> None:
+        width, height, model, rate_hz, _ = setup
+        assert rate_hz
         self._detector, self._whole = DefaultDetector(model), View.whole(width, height)
         self._memory = (
             np.zeros(SPAN, np.uint16),
@@ -80,13 +77,28 @@ class DefaultTracker:
             )
             if reason == loop.LOOK:
                 self._look()
-            elif reason == loop.GAP:
-                self._restart()
             else:
                 parts.append(make_rows(*(column[:written] for column in self._rows)))
                 written = 0
                 if reason == loop.PACKET_DONE:
                     return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def interrupt(self, until_us: int) -> NDArray[np.void]:
+        state = self._state
+        start_us, period_us = int(state["start_us"]), float(state["period_us"])
+        first, stop = int(state["row"]), math.ceil((until_us - start_us) / period_us)
+        brief = until_us - state["now_us"] <= 1_000_000
+        ticks = np.arange(first, stop if brief else min(stop, first + 1))
+        state["row"], state["row_us"] = stop, start_us + round(stop * period_us)
+        state["now_us"] = until_us
+        self._restart()
+        return lost_rows(start_us + np.rint(ticks * period_us).astype(np.int64))
+
+    def finish(self) -> NDArray[np.void]:
+        return np.empty(0, ROW)
+
+    def costs(self) -> dict:
+        return {}
 
     def _restart(self) -> None:
         self._state["count"], self._estimate, self._wary = 0, None, 0

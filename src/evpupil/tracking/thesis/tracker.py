@@ -3,29 +3,20 @@ update fits badly (Liu 2025, section 3.5)."""
 
 import math
 import time
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evpupil.ellipse import Ellipse
-from evpupil.errors import InputError
-from evpupil.events import Events, check_sensor
+from evpupil.events import Events
+from evpupil.metrics import Scores, ratio
 from evpupil.tracking.models import Model
 from evpupil.tracking.thesis.detector import ThesisDetector
 from evpupil.tracking.thesis.settings import ThesisSettings
 from evpupil.tracking.thesis.updater import update
-from evpupil.tracks import ROW
+from evpupil.tracks import ROW, lost_rows
 
 _NOTHING = (*[math.nan] * len(Ellipse._fields), 0.0)
-
-
-class SliceTiming(NamedTuple):
-    """What one slice of events was used for, and the computing time that it took."""
-
-    t_us: int
-    kind: str  # "detect" or "update".
-    seconds: float
 
 
 class ThesisTracker:
@@ -34,9 +25,6 @@ class ThesisTracker:
     Slices are counted in events and never overlap, and a row has the time of its slice's last
     event. A detection gives a `detected` or a `lost` row. An accepted update gives a `tracked` row;
     a rejected one gives none, and the next slice goes to the detector. Confidence is the fit score.
-
-    Args:
-        timings: A list to which each slice's `SliceTiming` is appended.
     """
 
     def __init__(
@@ -45,12 +33,10 @@ class ThesisTracker:
         height: int,
         model: Model,
         settings: ThesisSettings | None = None,
-        timings: list[SliceTiming] | None = None,
     ) -> None:
-        check_sensor(width, height)
         self._detector = ThesisDetector(model, settings)
         self._settings = (settings or ThesisSettings()).tracker
-        self._timings = timings
+        self._spent = {"detect": (0, 0.0), "update": (0, 0.0)}  # Slices, and their seconds.
         self._waiting = Events([], [], [], [], width, height)
         self._template: Ellipse | None = None
         self._latest_us = np.iinfo(np.int64).min
@@ -59,21 +45,31 @@ class ThesisTracker:
 
     def feed(self, packet: Events) -> NDArray[np.void]:
         """The rows of the slices that this packet completes."""
-        if (packet.width, packet.height) != (self._waiting.width, self._waiting.height):
-            raise InputError(
-                f"the packet is from a {packet.width}x{packet.height} sensor, "
-                f"but the tracker was made for {self._waiting.width}x{self._waiting.height}"
-            )
         events = Events.concatenate([self._waiting, packet])
-        t_us = np.maximum.accumulate(events.t_us)  # A late event counts as arriving now.
         rows, start = [], 0
         while (stop := start + self._slice_events()) <= len(events):
-            self._latest_us = max(self._latest_us, int(t_us[stop - 1]))
+            self._latest_us = int(events.t_us[stop - 1])
             if row := self._step(events, start, stop):
                 rows.append(row)
             start = stop
         self._waiting = events[start:]
         return np.array(rows, ROW)
+
+    def interrupt(self, until_us: int) -> NDArray[np.void]:
+        """One `lost` row, just after the last event. The slice that was filling is dropped."""
+        last_us = self._waiting.t_us[-1] if self._waiting else self._latest_us
+        self._template, self._waiting = None, self._waiting[:0]
+        return lost_rows([last_us + 1])
+
+    def finish(self) -> NDArray[np.void]:
+        """No rows: a slice that is not full is never used."""
+        return np.empty(0, ROW)
+
+    def costs(self) -> Scores:
+        """As the thesis counts them: over slices, failed ones included."""
+        (detections, _), (updates, _) = self._spent.values()
+        times = {f"{kind}_ms": ratio(1e3 * s, count) for kind, (count, s) in self._spent.items()}
+        return {"detections": ratio(100 * detections, detections + updates), **times}
 
     def _slice_events(self) -> int:
         return self._settings.update_events if self._template else self._detector.sits.window_events
@@ -91,7 +87,6 @@ class ThesisTracker:
             kind, row = "detect", (self._latest_us, *_NOTHING, "lost")
             if found := self._detector.detect_scored(events[start:stop]):
                 self._template, row = found[0], (self._latest_us, *found[0], found[1], "detected")
-        if self._timings is not None:
-            seconds = time.perf_counter() - began
-            self._timings.append(SliceTiming(self._latest_us, kind, seconds))
+        count, seconds = self._spent[kind]
+        self._spent[kind] = count + 1, seconds + time.perf_counter() - began
         return row
