@@ -40,7 +40,7 @@ def test_ways_of_saving_give_the_same_table(tmp_path, text):
         ("t_us,x,X\n1,2,3\n", "more than one column named x"),
         ('t_us,x\n1,"1,500"\n', "decimals or thousands"),
         ("t_us,x\n1,2\n#VALUE!,2\n", "line 3: t_us is '#VALUE!'"),
-        ("t_us,x\n,2\n", "no time"),
+        ("t_us,x\n,2\n", "line 2: t_us is empty"),
         ("t_us,x\n", "no rows"),
         ("time,x\n0,1\n1500,2\n", "--time-unit"),
     ],
@@ -101,7 +101,7 @@ def test_other_versions_cut_off_tracks_and_other_tables_are_refused(tmp_path, ro
     with pytest.raises(InputError, match=r"row 3 .*cut off"):
         read_track(path)
     path.write_text("t_us,x,y,p\n1,2,3,1\n")
-    with pytest.raises(InputError, match="no column x_px"):
+    with pytest.raises(InputError, match="columns too: x_px"):
         read_track(path)
     (tmp_path / "a.csv.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(InputError, match="format 99"):

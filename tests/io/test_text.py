@@ -29,7 +29,7 @@ def write(tmp_path, rows, name="eye.csv", end="\n"):
 
 @pytest.fixture(params=[2**22, 20_000], ids=["one chunk", "many chunks"])
 def chunking(request, monkeypatch):
-    monkeypatch.setattr(text, "CHUNK_BYTES", request.param)
+    monkeypatch.setattr("evpupil.io.rows.CHUNK_CHARACTERS", request.param)
 
 
 VARIANTS = {
@@ -152,7 +152,7 @@ def test_a_bad_first_row_is_counted_and_not_taken_for_a_title(tmp_path, head, ce
 
 def test_many_stray_lines_are_refused_by_the_first(tmp_path, events, chunking):
     path = write(tmp_path, [*lines(events, "{t} {x} {y} {p}"), *["oops"] * 100], end="\r\n")
-    with pytest.raises(InputError, match=r"line 3001 .*oops"):
+    with pytest.raises(InputError, match=r"line 3001: .*oops"):
         read_events(path, SIZE)
 
 
@@ -178,8 +178,7 @@ def read_times(tmp_path, times):
 def test_rounding_noise_does_not_pass_for_decimals(tmp_path):
     t_us = 7 * np.arange(5000)
     np.testing.assert_array_equal(read_times(tmp_path, t_us * 1e-6 * 1e6), t_us)
-    with pytest.raises(InputError, match="--time-unit"):
-        read_times(tmp_path, t_us * 0.001)
+    np.testing.assert_array_equal(read_times(tmp_path, t_us * 0.001), t_us)
 
 
 def test_whole_thousands_may_be_nanoseconds(tmp_path):

@@ -14,17 +14,22 @@ from evpupil.errors import InputError
 
 def to_numpy(column: pa.Array | pa.ChunkedArray) -> NDArray:
     """A column of numbers or booleans, as a read-only view where that is possible."""
-    if not is_numeric(column):
+    if column.null_count or not _is_numeric(column.type):
         raise InputError(f"has a column of {column.type} that is not numbers throughout")
     if isinstance(column, pa.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return np.from_dlpack(column.cast(pa.uint8()) if pa.types.is_boolean(column.type) else column)
 
 
-def is_numeric(column: pa.Array | pa.ChunkedArray) -> bool:
-    """Whether every row holds a number or a boolean."""
-    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)
-    return not column.null_count and any(is_kind(column.type) for is_kind in kinds)
+def is_finite(column: pa.ChunkedArray, nulls: bool) -> bool:
+    """Whether every row holds a finite number or a boolean, or, if `nulls` are allowed, nothing."""
+    if column.null_count:
+        return nulls and (column.type == pa.null() or is_finite(column.drop_null(), False))
+    return _is_numeric(column.type) and bool(np.isfinite(to_numpy(column)).all())
+
+
+def _is_numeric(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
 
 
 def to_table(columns: Mapping[str, NDArray]) -> pa.Table:

@@ -1,64 +1,64 @@
-"""Small tables that people type or export from a spreadsheet: labels and gaze targets."""
+"""Text tables with a header, read whole and by the names of their columns."""
 
-import math
 import os
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from evpupil.errors import InputError
-from evpupil.io.columns import TIME_NAMES, UNITS_US, chosen_unit, find_columns, to_microseconds
-from evpupil.io.lines import COMMENT_MARKS, is_remark, separator_of, split, to_number
+from evpupil.io.columns import TIME_NAMES, chosen_unit, find_columns
 from evpupil.io.naming import naming
+from evpupil.io.rows import Rows, first_lines, separator_of, split, uncommented
+from evpupil.io.time_units import table_unit, to_microseconds
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_TABLE_BYTES = 2**28
-_MAX_TITLE_LINES = 100
-_EMPTY = dict.fromkeys(("", "na", "n/a", "#n/a", "nan", "null", "none", "-"), math.nan)
 
-Names = Mapping[str, Sequence[str]]
+type Names = Mapping[str, Sequence[str]]
 """For each column of the result, the headers that it may have, best first, in lower case."""
-Words = Mapping[str, float]
-"""Cells, in lower case, that stand for a number, such as "closed" for 1."""
 
 
 def read_table(
     path: str | os.PathLike[str],
     columns: Names,
     optional: Names | None = None,
-    words: Words | None = None,
+    words: Mapping[str, float] | None = None,
+    *,
+    text: Collection[str] = (),
+    filled: Collection[str] | bool = (),
+    header: Sequence[str] | None = None,
 ) -> pd.DataFrame:
     """The named columns as float64, with NaN for empty cells, indexed from 0.
 
     The header may follow title lines, and is matched without regard to case or punctuation.
     `attrs["headers"]` gives the header that each column was found under.
+
+    Args:
+        words: Cells, in lower case, that stand for a number, such as "closed" for 1.
+        text: The columns to keep as strings.
+        filled: The columns in which no cell may be empty, or True for all.
+        header: The columns' names, for a file that has none.
     """
     with naming(path):
-        if Path(path).stat().st_size > MAX_TABLE_BYTES:
+        if (path := Path(path)).stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"is over {MAX_TABLE_BYTES >> 20} MB, too large for such a table")
-        lines = Path(path).read_text("utf-8-sig", "replace").split("\n")
-        start, header = _find_header(lines, columns)
-        separator = separator_of(lines[start])
-        rows = {
-            number: split(line, separator)
-            for number, line in enumerate(lines[start + 1 :], start + 2)
-            if not is_remark(line)
-        }
-        if not rows:
-            raise InputError("has a header but no rows")
-        for number, fields in rows.items():
-            if any(fields[len(header) :]):
-                raise InputError(f"line {number} has more fields than the header")
+        if header:
+            start, separator = 0, separator_of(uncommented("\n".join(first_lines(path))))
+        else:
+            start, separator, header = find_header(path, columns)
         wanted = {**columns, **(optional or {})}
-        positions = dict(zip(wanted, find_columns(header, wanted.values()), strict=True))
-        found = {name: i for name, i in positions.items() if i is not None}
-        words = {**_EMPTY, **(words or {})}
-        table = pd.DataFrame(
-            {name: _numbers(rows, i, header[i], words) for name, i in found.items()}
-        )
+        positions = zip(wanted, find_columns(header, wanted.values()), strict=True)
+        found = {name: i for name, i in positions if i is not None}
+        strings = [i for name, i in found.items() if name in text]
+        full = [i for name, i in found.items() if filled is True or name in (filled or ())]
+        rows = Rows(path, start, separator, header, [*found.values()], strings, full, words or {})
+        if (table := to_frame(rows, list(found))).empty:
+            raise InputError("has no rows")
     table.attrs["headers"] = {name: header[i] for name, i in found.items()}
     return table
 
@@ -69,68 +69,54 @@ def read_timed_table(
     optional: Names | None = None,
     time_unit: str | None = None,
     span_us: int | None = None,
-    words: Words | None = None,
+    words: Mapping[str, float] | None = None,
+    least_us: int = 1_000_000,
 ) -> pd.DataFrame:
     """As `read_table`, with a time column that becomes int64 `t_us`.
 
-    The unit is `time_unit`, or else the header's. Failing both, it is the one in which the times
-    are Unix times, or in which the table lasts about as long as `span_us`, the length of the
-    recording that it goes with.
+    The unit is `time_unit`, or else the header's. Failing both, it must be evident from `span_us`,
+    the length of the recording, and `least_us`, the least that such a table lasts.
     """
-    table = read_table(path, {"t_us": tuple(TIME_NAMES), **columns}, optional, words)
+    columns = {"t_us": tuple(TIME_NAMES), **columns}
+    table = read_table(path, columns, optional, words, filled=["t_us"])
     t, header = table["t_us"].to_numpy(), table.attrs["headers"]["t_us"]
     with naming(path):
-        if np.isnan(t).any():
-            raise InputError(f"row {np.argmax(np.isnan(t)) + 1} under the header has no time")
-        unit = chosen_unit(header, time_unit) or _fitting_unit(t, header, span_us)
+        unit = chosen_unit(header, time_unit) or table_unit(t, header, span_us, least_us)
         table["t_us"] = to_microseconds(t, unit)
     return table
 
 
-def _find_header(lines: list[str], columns: Names) -> tuple[int, list[str]]:
+def find_header(path: Path, columns: Names) -> tuple[int, str, list[str]]:
+    """The index of the line below the one that names `columns`; the separator; and all names."""
     fewest = list(columns)
-    for index, line in enumerate(lines[:_MAX_TITLE_LINES]):
-        header = split(line.lstrip(COMMENT_MARKS + " "), separator_of(line))
+    for number, line in enumerate(first_lines(path), 1):
+        header = split(line.lstrip("#% "), separator_of(line))
         positions = find_columns(header, columns.values())
         missing = [name for name, i in zip(columns, positions, strict=True) if i is None]
         if not missing:
-            return index, header
+            return number, separator_of(line), header
         fewest = min(fewest, missing, key=len)
     names = ", ".join(columns[name][0] for name in fewest)
     raise InputError(f"needs a header line, in UTF-8 text, that names these columns too: {names}")
 
 
-def _numbers(
-    rows: dict[int, list[str]], position: int, header: str, words: Words
-) -> NDArray[np.float64]:
-    cells = {number: "".join(fields[position : position + 1]) for number, fields in rows.items()}
-    commas = {number: cell for number, cell in cells.items() if "," in cell}
-    if commas and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in commas.values()):
-        number, cell = next(iter(commas.items()))
-        raise InputError(
-            f"line {number}: the comma in {header} = {cell} may mark decimals or thousands; "
-            "write decimals with a point, and thousands without a mark"
-        )
-    values = []
-    for number, cell in cells.items():
-        try:
-            values.append(words[cell.lower()] if cell.lower() in words else float(to_number(cell)))
-            if math.isinf(values[-1]):
-                raise ValueError(cell)
-        except ValueError, OverflowError:
-            raise InputError(f"line {number}: {header} is {cell[:40]!r}, not a number") from None
-    return np.array(values)
+def to_frame(rows: Rows, names: Sequence[str]) -> pd.DataFrame:
+    """All the rows, with numbers as float64 and text without its padding."""
+    kinds = [pa.large_string() if i in rows.text else pa.float64() for i in rows.positions]
+    chunks: list[list[pa.Array]] = [[] for _ in names]
+    for block in rows:
+        for column, kind, part in zip(chunks, kinds, block, strict=True):
+            values = part.cast(kind, safe=False)
+            column += (values if kind == pa.float64() else pc.utf8_trim_whitespace(values)).chunks
+    return join_columns(names, (pa.chunked_array(chunks.pop(0), kind) for kind in kinds))
 
 
-def _fitting_unit(t: NDArray[np.float64], header: str, span_us: int | None) -> str:
-    for unit, scale in UNITS_US.items():
-        if span_us and span_us / 30 <= np.ptp(t) * scale <= span_us * 3:
-            return unit
-    # Seconds are left out: that many microseconds is only half an hour.
-    for unit in ("us", "ns"):
-        if 1e15 < t[0] * UNITS_US[unit] < 4e15:
-            return unit
-    raise InputError(
-        f"cannot tell the unit of {header}, which runs from {t.min():.16g} to {t.max():.16g}; "
-        "give it with --time-unit (s, ms, us or ns), or name the column t_s, t_ms or t_us"
-    )
+def join_columns(names: Sequence[str], columns: Iterator[pa.ChunkedArray]) -> pd.DataFrame:
+    """A DataFrame, made a column at a time so that the table is never held twice."""
+    import pandas as pd
+
+    table = {}
+    for name in names:
+        table[name] = next(columns).to_pandas().copy()
+        pa.default_memory_pool().release_unused()
+    return pd.DataFrame(table, copy=False)

@@ -2,16 +2,22 @@
 
 import json
 import os
+import warnings
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from evpupil.errors import InputError
-from evpupil.io.columns import normalise
-from evpupil.io.lines import is_remark, separator_of, split
+from evpupil.io.columns import find_columns, normalise
 from evpupil.io.naming import naming
+from evpupil.io.rows import Rows
+from evpupil.io.tables import find_header, join_columns, to_frame
+from evpupil.io.tracks.eyes import BINOCULAR_ROW, PREFIXES, is_binocular
 from evpupil.io.tracks.files import (
     FORMAT_VERSION,
     RECORD_KEY,
@@ -24,26 +30,45 @@ from evpupil.tracks import ROW, STATES
 if TYPE_CHECKING:
     import pandas as pd
 
+_NUMBERS = ("t_us", "_px", "_deg", "_mm", "confidence")
+"""How the names of evpupil's own columns of numbers end."""
 
-def read_track(path: str | os.PathLike[str]) -> pd.DataFrame:
-    """A track, with the record of what made it in `attrs` (empty if its side file is gone)."""
-    import pandas as pd
 
+def read_track(
+    path: str | os.PathLike[str], columns: Collection[str] | None = None
+) -> pd.DataFrame:
+    """A track, with the record of what made it in `attrs` (empty if its side file is gone).
+
+    Warns if its rows cover less than its record says, or if its recording was never closed.
+
+    Args:
+        columns: Keep only these, where the track has them, and the time and the state. A name
+            without `left_` or `right_` also keeps that column of both eyes.
+    """
     path = check_track_path(path)
     info = read_track_info(path)
     with naming(path):
-        track = _read_csv(path) if is_csv(path) else pd.read_parquet(path)
+        if is_csv(path):
+            track = _read_csv(path, columns, info.get("unfinished", False))
+        else:
+            track = _read_parquet(path, columns)
         _check(track)
-    track = track.astype({name: ROW[name] for name in ROW.names or () if name != "state"})
+    kinds = {name: float for name in track if name.endswith(_NUMBERS)}
+    track = track.astype(kinds | {"t_us": np.int64})
     track.attrs.update(info.items())
+    if fault := _shortfall(track["t_us"].to_numpy(), info):
+        warnings.warn(f"{path}: {fault}", stacklevel=2)
     return track
 
 
 def is_track(path: Path) -> bool:
-    """Whether an existing file holds pupils, by its header or its record, and so not events."""
+    """Whether an existing path holds pupils, by its header or its record, and so not events."""
     try:
-        with path.open("rb") as file:
-            return file.read(16) == b"t_us,x_px,y_px,m" or bool(read_track_info(path))
+        if path.is_file():
+            with path.open("rb") as file:
+                if file.read(16) in (b"t_us,x_px,y_px,m", b"t_us,left_x_px,l"):
+                    return True
+        return bool(read_track_info(path))
     except InputError:
         return False
 
@@ -54,14 +79,14 @@ def read_track_info(path: str | os.PathLike[str]) -> dict[str, Any]:
     with naming(path):
         if not path.exists():
             raise InputError("does not exist")
-        if is_csv(path):
+        if beside := is_csv(path) or path.is_dir():
             record = side_file(path).read_bytes() if side_file(path).exists() else "{}"
         else:
             record = (pq.read_metadata(path).metadata or {}).get(RECORD_KEY, "{}")
         try:
             info = json.loads(record)
         except ValueError:
-            where = side_file(path) if is_csv(path) else "its metadata"
+            where = side_file(path) if beside else "its metadata"
             raise InputError(f"the record of what made it, in {where}, is damaged") from None
         if info and info.get("format_version") != FORMAT_VERSION:
             raise InputError(
@@ -71,50 +96,86 @@ def read_track_info(path: str | os.PathLike[str]) -> dict[str, Any]:
     return info
 
 
-def _read_csv(path: Path) -> pd.DataFrame:
-    """Our csv, also after a spreadsheet has saved it its own way."""
+def recorded_span(record: Mapping[Any, Any]) -> tuple[int, int] | None:
+    """The times of the first and the last event of either eye, if the record gives them."""
+    parts = (record, *record.get("eyes", {}).values())
+    if known := [part for part in parts if {"first_t_us", "last_t_us"} <= part.keys()]:
+        return min(part["first_t_us"] for part in known), max(part["last_t_us"] for part in known)
+    return None
+
+
+def _chosen(names: list[str], columns: Collection[str] | None) -> list[str]:
+    required = (BINOCULAR_ROW if is_binocular(names) else ROW).names or ()
+    if missing := [name for name in required if name not in names]:
+        raise InputError(f"is not a track from evpupil: it has no column {', '.join(missing)}")
+    wanted = {"t_us", "state", *(names if columns is None else columns)} - {""}
+    wanted |= {prefix + name for prefix in PREFIXES for name in wanted}
+    return [name for name in names if name in wanted]
+
+
+def _read_parquet(path: Path, columns: Collection[str] | None) -> pd.DataFrame:
+    file = pq.ParquetDataset(path)
+    names = _chosen(file.schema.names, columns)
+    return join_columns(names, (file.read([name]).column(0) for name in names))
+
+
+def _read_csv(path: Path, columns: Collection[str] | None, unfinished: bool) -> pd.DataFrame:
     import pandas as pd
 
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = file.readlines(2**16)
-    start = next((i for i, line in enumerate(lines) if "x_px" in normalise(line)), None)
-    if start is None:
-        raise InputError("is not a track from evpupil: it has no column x_px")
-    separator = separator_of(lines[start])
-    commas = separator != "," and any("," in line for line in lines[start:] if not is_remark(line))
-    track = pd.read_csv(
-        path,
-        sep=separator,
-        skiprows=start + 1,
-        names=[normalise(name) or i for i, name in enumerate(split(lines[start], separator))],
-        index_col=False,
-        decimal="," if commas else ".",
-        comment="#",
-        skipinitialspace=True,
-        encoding_errors="replace",
-    )
-    named = [name for name in track.columns if isinstance(name, str)]
-    track = track[named].dropna(how="all").reset_index(drop=True)
-    if "state" in track:
-        track["state"] = track["state"].astype(str).str.strip()
+    start, separator, header = find_header(path, {"t_us": ["t_us"], "x_px": ["x_px", "left_x_px"]})
+    every = [normalise(name) for name in header]
+    names = _chosen(every, columns)
+    positions = [i for i in find_columns(header, zip(names)) if i is not None]
+    text = [i for i in positions if not every[i].endswith(_NUMBERS)]
+    rows = Rows(path, start, separator, header, positions, text, [every.index("t_us")])
+    rows.whole_lines = unfinished
+    track = to_frame(rows, names)
+    # Any other column may hold numbers, booleans or a user's notes.
+    for name in (every[i] for i in text if not every[i].endswith("state")):
+        cells = track[name].str.lower()
+        with suppress(ValueError):
+            flags = cells.isin(["true", "false"]).all()
+            track[name] = (
+                cells == "true" if flags else pd.to_numeric(cells.str.replace(rows.decimal, "."))
+            )
     return track
 
 
-def _check(track: pd.DataFrame) -> None:
-    if missing := [name for name in ROW.names or () if name not in track]:
-        raise InputError(f"is not a track from evpupil: it has no column {', '.join(missing)}")
-    if not track["state"].isin(STATES).all():
-        row = int(np.argmin(track["state"].isin(STATES)))
-        raise InputError(
-            f"row {row + 1} has the state {track['state'].iloc[row]!r}, not one of "
-            + ", ".join(STATES)
-            + "; is it cut off?" * (row == len(track) - 1)
+def _shortfall(t_us: NDArray[np.int64], info: dict[str, Any]) -> str | None:
+    if info.get("unfinished"):
+        return "its recording was never closed, so the track's last second may be missing"
+    if not (span := recorded_span(info)):
+        return None
+    first, last = span
+    steps = np.diff(t_us) if len(t_us) > 1 else np.zeros(1)
+    # Without a fixed rate, rows come only as often as events do.
+    rate_hz = info.get("rate_hz")
+    slack_us = 2 * (max(1e6 / rate_hz, np.median(steps)) if rate_hz else max(1e6, steps.max()))
+    end = t_us[-1] if len(t_us) else first
+    if end < last - slack_us:
+        return (
+            f"the track ends before its record does, after {(end - first) / 1e6:.3f} of "
+            f"{(last - first) / 1e6:.3f} s; unless you shortened it, copy or track it again"
         )
-    for name in ROW.names or ():
-        if name != "state" and len(track) and track[name].dtype.kind not in "iuf":
+    if rate_hz and len(t_us) and t_us[0] > first + slack_us:
+        return f"the track starts {(t_us[0] - first) / 1e6:.3f} s after its record does"
+    return None
+
+
+def _check(track: pd.DataFrame) -> None:
+    for name in [prefix + "state" for prefix in (PREFIXES if is_binocular(track) else [""])]:
+        if not (known := track[name].isin(STATES)).all():
+            row = int(np.argmin(known))
+            raise InputError(
+                f"row {row + 1} has the state {track[name].iloc[row]!r}, not one of "
+                + ", ".join(STATES)
+                + "; is it cut off?" * (row == len(track) - 1)
+            )
+    for name in track:
+        if name.endswith(_NUMBERS) and len(track) and track[name].dtype.kind not in "iuf":
             raise InputError(f"its column {name} holds something other than numbers")
     if not track["t_us"].is_monotonic_increasing:
         raise InputError("its rows are not in order of t_us")
-    times = track["t_us"]
-    if len(track) > 100 and times.dtype.kind == "f" and times.nunique() < len(track) / 2:
+    t = track["t_us"].to_numpy()
+    if len(t) > 100 and np.mean(t[1:] == t[:-1]) > 0.5 and not (t % 1000).any():
         raise InputError("its times have lost their last digits, as a spreadsheet's do")
