@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from evpupil.gaze.screen import Screen as Screen
     from evpupil.io import read_events as read_events
     from evpupil.io import stream_events as stream_events
+    from evpupil.samples.reading import open_samples as open_samples
     from evpupil.tracking.api import Detector as Detector
     from evpupil.tracking.api import Tracker as Tracker
     from evpupil.tracking.api import track as track
@@ -32,6 +33,7 @@ _MODULES = {
     "Tracker": "tracking.api",
     "calibrate": "gaze.calibration.fitting",
     "find_movements": "gaze.movements",
+    "open_samples": "samples.reading",
     "read_events": "io",
     "stream_events": "io",
     "track": "tracking.api",

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from evpupil.ellipse import Ellipse
@@ -37,6 +38,13 @@ def donut_pixels(ellipse: Ellipse, width: int, height: int, thickness_px: float)
     shape = (ellipse.major_px / 2, ellipse.minor_px / 2, math.cos(angle), math.sin(angle))
     distance = outline_distance(x - ellipse.x_px, y - ellipse.y_px, *shape)
     return (y * width + x)[distance <= thickness_px / 2].astype(np.int32)
+
+
+def donut_ellipses(index: pd.DataFrame) -> NDArray[np.float64]:
+    """The ellipse (n, 5) of each sample's donut: its label, or the outline found about a centre."""
+    labels = index.reindex(columns=Ellipse._fields).to_numpy(float)
+    found = index.reindex(columns=[f"donut_{name}" for name in Ellipse._fields]).to_numpy(float)
+    return np.where(np.isnan(labels), found, labels)
 
 
 def confidence(events: Events, donut: NDArray) -> float:

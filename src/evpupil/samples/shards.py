@@ -110,9 +110,14 @@ def read_folder(folder: str | os.PathLike[str]) -> tuple[pd.DataFrame, dict[str,
 
 
 def read_index(folders: Iterable[str | os.PathLike[str]]) -> pd.DataFrame:
-    """The joined indices of one or more folders, with `sequence` counting on through them all."""
+    """The joined indices of one or more folders."""
+    return join_indices(index for index, _ in map(read_folder, folders))
+
+
+def join_indices(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """One index below the other, with `sequence` counting on through them all."""
     indices, sequences = [], 0
-    for index, _ in map(read_folder, folders):
+    for index in parts:
         indices.append(index.assign(sequence=index["sequence"] + sequences))
         sequences += int(np.max(index["sequence"].to_numpy(), initial=-1)) + 1
     return _joined(indices)

@@ -10,7 +10,6 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from evpupil.ellipse import Ellipse
 from evpupil.errors import InputError
 from evpupil.learning.augmentation import augmented, crop_corners, with_noise
 from evpupil.learning.loop import prepare, samples_at_once, train, write_history
@@ -18,7 +17,7 @@ from evpupil.learning.losses import compound_loss
 from evpupil.learning.settings import PupilUNetSettings
 from evpupil.learning.thesis.batches import read_batch, surfaces
 from evpupil.learning.thesis.pupil_unet import PupilUNet
-from evpupil.samples.donuts import outline_distance
+from evpupil.samples.donuts import donut_ellipses, outline_distance
 from evpupil.samples.settings import DonutSettings
 from evpupil.samples.shards import Windows, read_index
 from evpupil.tracking.sits import decay_table
@@ -53,7 +52,7 @@ class DonutTask:
     ) -> None:
         index = pd.concat([training, validation])
         self._windows = windows = Windows(index)
-        labels = index[[*Ellipse._fields, "confidence"]].to_numpy(np.float32)
+        labels = np.column_stack([donut_ellipses(index), index["confidence"]]).astype(np.float32)
         events = *windows.packed, windows.shard, windows.starts, windows.stops
         self.identity = [*events, labels, len(training), settings, sits, donut]
         self.width, self.height = int(index["width"].max()), int(index["height"].max())
@@ -132,11 +131,12 @@ def train_detector(
 
 
 def _splits(index: pd.DataFrame, settings: PupilUNetSettings) -> tuple[pd.DataFrame, pd.DataFrame]:
+    index = index[np.isfinite(donut_ellipses(index)).all(axis=1)]
     training, validation = (index[index["split"] == name] for name in ("train", "validation"))
     if not training["count"].any():
         raise InputError(
-            "there are no samples to train the detector on. They come from E-Track (e_track=DIR), "
-            "or from EV-Eye recordings of the training users that have both events and frames; "
+            "there are no samples to train the detector on. They need the pupil's outline, from "
+            "labels or frames of the training users' recordings that also have events; "
             "check the `users` lists in the configuration, and the log of the stage annotate."
         )
     if validation.empty:
