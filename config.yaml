@@ -12,6 +12,7 @@ three_et: null
 results: results  # The folder that everything is written to.
 scale: null  # demo or full; see `scales` at the end. By default, full when ev_eye is given.
 seed: 0  # Of the simulation, every random split and every training.
+use_gpu: true  # If there is one. With false, all runs on the CPU and no cluster job asks for a GPU.
 
 users:  # Models learn from `train`. Headline figures are those of `unseen`.
   ev_eye:  # The thesis trains on 24 users.
@@ -104,6 +105,7 @@ scales:
 #     clip_norm: 0.0  # The gradient's greatest norm; 0: any.
 #     mixed_precision: true  # 16-bit arithmetic, on GPUs and on CPUs that have bfloat16.
 #     threads: 2  # CPU threads. Not from -j, as the rounding of sums depends on it.
+#     start_from: null  # An .onnx file that this stage wrote, to train on from; null: start afresh.
 
 # # Which ellipses can be a pupil, on a 346x260 sensor. Ours: the thesis gives no values.
 # annotation:
@@ -158,6 +160,7 @@ scales:
 #     clip_norm: 0.0  # The gradient's greatest norm; 0: any.
 #     mixed_precision: true  # 16-bit arithmetic, on GPUs and on CPUs that have bfloat16.
 #     threads: 2  # CPU threads. Not from -j, as the rounding of sums depends on it.
+#     start_from: null  # An .onnx file that this stage wrote, to train on from; null: start afresh.
 
 # thesis_detector:  # From the network's probabilities to an ellipse.
 #   threshold: 0.9  # An event is on the pupil's edge above this probability. Thesis.
@@ -201,6 +204,7 @@ scales:
 #     clip_norm: 2.0  # The gradient's greatest norm; 0: any.
 #     mixed_precision: true  # 16-bit arithmetic, on GPUs and on CPUs that have bfloat16.
 #     threads: 1  # CPU threads. Not from -j, as the rounding of sums depends on it.
+#     start_from: null  # An .onnx file that this stage wrote, to train on from; null: start afresh.
 
 # comparison:  # Which trackers are compared, and on how much.
 #   # Per dataset, the thesis's test recording and the unseen users first; 0: all.
@@ -267,6 +271,7 @@ scales:
 #     clip_norm: 1.0  # The gradient's greatest norm; 0: any.
 #     mixed_precision: true  # 16-bit arithmetic, on GPUs and on CPUs that have bfloat16.
 #     threads: 1  # CPU threads. Not from -j, as the rounding of sums depends on it.
+#     start_from: null  # An .onnx file that this stage wrote, to train on from; null: start afresh.
 
 # within_user:  # The training under one protocol. The paper gives only Adam and its learning rate.
 #   training:
@@ -285,3 +290,4 @@ scales:
 #     clip_norm: 1.0  # The gradient's greatest norm; 0: any.
 #     mixed_precision: true  # 16-bit arithmetic, on GPUs and on CPUs that have bfloat16.
 #     threads: 1  # CPU threads. Not from -j, as the rounding of sums depends on it.
+#     start_from: null  # An .onnx file that this stage wrote, to train on from; null: start afresh.

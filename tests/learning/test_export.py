@@ -8,7 +8,10 @@ import torch
 from torch import nn
 
 from evpupil.errors import InputError
-from evpupil.learning.export import export
+from evpupil.gaze.settings import CnnLstmSettings
+from evpupil.learning.cnn_lstm.network import CnnLstm
+from evpupil.learning.cnn_lstm.training import export_cnn_lstm
+from evpupil.learning.export import export, load_weights
 from evpupil.tracking.models import METADATA_KEY, Model
 
 
@@ -35,6 +38,13 @@ def test_an_exported_model_gives_pytorchs_outputs_and_its_facts(exported):
         np.testing.assert_allclose(found, expected.detach(), atol=1e-6)
     assert (model.metadata["bins"], model.metadata["parameters"]) == (2, 8)
     assert model.digest == hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def test_every_weight_of_a_recurrent_network_comes_back(tmp_path):
+    first, second = (CnnLstm((12, 16), CnnLstmSettings(hidden=4)) for _ in range(2))
+    export_cnn_lstm(first, tmp_path / "gaze.onnx", skip_blinks=True)
+    load_weights(second, tmp_path / "gaze.onnx")
+    torch.testing.assert_close(second.state_dict(), first.state_dict(), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,10 @@ import torch
 from torch import nn
 
 from evpupil.errors import InputError
+from evpupil.learning.export import export
 from evpupil.learning.loop import prepare, train
 from evpupil.learning.settings import TrainingSettings
+from evpupil.tracking.models import Model
 
 SETTINGS = TrainingSettings(epochs=5, batch_size=16, learning_rate=0.05, threads=1)
 
@@ -98,6 +100,50 @@ def test_the_last_epoch_is_always_checked_and_the_cosine_ends_near_zero():
     assert list(history["validation_loss"].notna()) == [False, True, False, True, True]
     assert history["learning_rate"].iloc[-1] < 0.01 * SETTINGS.learning_rate
     assert set(history["samples"]) == {100}
+
+
+def write(model, path, **facts):
+    export(model, path, "line", {"x": torch.zeros(1, 1)}, ["y"], metadata=facts)
+    return Model(path, "line")
+
+
+def continued(parent, task, checkpoint=None, **changes):
+    settings = replace(SETTINGS, start_from=str(parent), **changes)
+    device, model = prepare(settings), nn.Linear(1, 1)
+    train(model, task, settings, device, checkpoint)
+    return model
+
+
+def test_a_training_starts_from_a_given_model_and_carries_its_participants_over(tmp_path):
+    first, path = nn.Linear(1, 1), tmp_path / "parent.onnx"
+    parent = write(first, path, participants={"a": ["1"], "b": ["2"]}, trained_on={"a": 5})
+    model = continued(path, Line(), learning_rate=1e-9, weight_decay=0)
+    assert model.weight.item() == pytest.approx(first.weight.item(), abs=1e-6)
+    facts = {"participants": {"a": ["3"], "c": ["1"]}, "trained_on": {"a": 2, "c": 1}}
+    child = write(model, tmp_path / "child.onnx", **facts).metadata
+    assert child["participants"] == {"a": ["1", "3"], "b": ["2"], "c": ["1"]}
+    assert (child["trained_on"], child["parent"]["digest"]) == ({"a": 7, "c": 1}, parent.digest)
+
+    write(first, path)  # As in format 1, which names nobody.
+    child = write(continued(path, Line()), tmp_path / "child.onnx", **facts).metadata
+    assert "participants" not in child
+
+
+def test_a_checkpoint_belongs_to_the_contents_of_the_model_that_it_started_from(tmp_path):
+    first, path, checkpoint = nn.Linear(1, 1), tmp_path / "parent.onnx", tmp_path / "line.pt"
+    for participants, epochs in [({}, 5), ({}, 0), ({"a": ["1"]}, 5)]:
+        write(first, path, participants=participants)
+        continued(path, task := Line(), checkpoint)
+        assert len(task.epochs) == epochs
+
+
+def test_a_model_of_another_shape_or_a_foreign_file_is_no_start(tmp_path):
+    write(nn.Linear(1, 2), path := tmp_path / "parent.onnx")
+    with pytest.raises(InputError, match=r"parent\.onnx holds another network"):
+        continued(path, Line())
+    path.write_text("t_us,x_px")
+    with pytest.raises(InputError, match=r"parent\.onnx cannot be read"):
+        continued(path, Line())
 
 
 def test_a_diverged_loss_is_an_error():

@@ -1,8 +1,11 @@
 import re
 import runpy
+import shutil
 import tomllib
 from dataclasses import asdict, replace
+from pathlib import Path
 
+import onnx
 import pytest
 import yaml
 
@@ -12,6 +15,9 @@ from evpupil.tracking.thesis.settings import SitsSettings
 from evpupil.typed_settings import build
 from evpupil.workflow import estimate
 from evpupil.workflow.config import SECTIONS, resolve
+from evpupil.workflow.fingerprints import PACKAGE
+
+SHIPPED = PACKAGE / "weights/default.onnx"
 
 
 @pytest.fixture
@@ -81,6 +87,15 @@ def test_a_users_value_wins_over_the_scales_and_may_be_text(defaults):
         ({"sits": {"decai": 1}}, "sits.decai is not a setting. Did you mean decay?"),
         ({"scales": {"demo": {"sit": {}}}}, "scales.demo.sit is not a setting"),
         ({"blink_box": {"left": 0.95}}, "blink_box.right and bottom must not"),
+        ({"use_gpu": "maybe"}, "use_gpu must be true or false"),
+        (
+            {"detector": {"training": {"start_from": "results/models/pupil_unet.onnx"}}},
+            "detector.training.start_from is in results/models",
+        ),
+        (
+            {"detector": {"training": {"start_from": str(SHIPPED)}}},
+            f"detector.training.start_from: {SHIPPED} is a model of kind 'default'",
+        ),
         ({"sits": 5}, "sits must hold keys (window_events, decay)"),
         ({"sits": {"decay": -1}}, "sits.decay must lie between 0 and 1"),
         ({"sits": {"decay": "nan"}}, "sits.decay must be a number"),
@@ -96,6 +111,18 @@ def test_a_users_value_wins_over_the_scales_and_may_be_text(defaults):
 def test_an_error_names_the_key(defaults, edit, message):
     with pytest.raises(InputError, match="^" + re.escape(message)):
         resolve(defaults | edit)
+
+
+def test_the_model_to_start_from_counts_by_its_contents(defaults, tmp_path):
+    parent = shutil.copy(SHIPPED, tmp_path)
+    config = defaults | {"default_model": {"training": {"start_from": parent}}}
+    before = resolve(config)["default_model"]
+    Path(parent).touch()
+    assert resolve(config)["default_model"] == before
+    model = onnx.load(parent)
+    model.doc_string = "another"
+    onnx.save(model, parent)
+    assert resolve(config)["default_model"] != before
 
 
 def test_the_conda_environment_has_every_dependency_at_the_tested_version(checkout):
@@ -123,10 +150,6 @@ def test_a_full_run_without_a_gpu_says_how_long_it_will_take(defaults, monkeypat
     assert estimate.cpu_warning(demo) is None
     few, many = (estimate.cpu_hours(full, cores)["train_detector"] for cores in (2, 8))
     assert few == pytest.approx(4 * many)
-    one, two = (
-        estimate.cpu_hours(full | {"clips": {"clips": clips}}, 2)["retrain_default"]
-        for clips in (960, 961)
-    )
-    assert two == pytest.approx(2 * one)
     monkeypatch.setattr(estimate, "has_gpu", lambda: True)
     assert estimate.cpu_warning(full) is None
+    assert estimate.cpu_warning(full | {"use_gpu": False})

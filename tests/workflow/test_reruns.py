@@ -83,7 +83,7 @@ def leaves(values, prefix=""):
     for key, value in values.items():
         if isinstance(value, dict):
             yield from leaves(value, f"{prefix}{key}.")
-        elif not (prefix and key == "seed"):
+        elif not (prefix and key in ("seed", "start_from")):
             yield prefix + key, value
 
 

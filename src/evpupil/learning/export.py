@@ -1,21 +1,27 @@
 """From a PyTorch model to an ONNX file that `evpupil.tracking.models.Model` accepts."""
 
 import copy
+import hashlib
 import io
 import json
 import os
 import warnings
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import onnx
 import torch
+from google.protobuf.message import DecodeError
 from torch import Tensor, nn
 
+from evpupil.errors import InputError
 from evpupil.files import atomic_path
 from evpupil.tracking.models import FORMAT_VERSION, METADATA_KEY
 
 OPSET = 17
+_PARENT = "evpupil_parent"  # The attribute in which a network keeps its parent's facts.
 
 
 def export(
@@ -32,7 +38,8 @@ def export(
     Args:
         inputs: An example of each argument of `forward`, by name and in order.
         dynamic_axes: For each input or output, the axes whose length may vary, with a label.
-        metadata: Facts that JSON can hold. The format, kind and parameter count are added.
+        metadata: Facts that JSON can hold. The format, kind and parameter count are added,
+            and after `inherit` the parent, with its share of `participants` and `trained_on`.
     """
     model = copy.deepcopy(model).cpu().eval()
     content = io.BytesIO()
@@ -59,17 +66,58 @@ def export(
         "format": FORMAT_VERSION,
         "kind": kind,
     }
+    for parent in filter(None, (getattr(part, _PARENT, None) for part in model.modules())):
+        facts = _descended(facts, parent)
     onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(facts)})
     with atomic_path(path) as partial:
         partial.write_bytes(graph.SerializeToString())
 
 
-def load_weights(model: nn.Module, path: str | os.PathLike[str]) -> None:
-    """Give a convolutional model the weights that `export` wrote for one like it."""
-    graph = onnx.load(path).graph
+def load_weights(model: nn.Module, path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Give a model the weights that `export` wrote for one like it.
+
+    Returns:
+        The file's facts, with its SHA-256 as `digest`.
+    """
+    try:
+        stored = onnx.load_from_string(content := Path(path).read_bytes())
+        facts = json.loads(
+            {entry.key: entry.value for entry in stored.metadata_props}[METADATA_KEY]
+        )
+    except (OSError, DecodeError, KeyError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as a model that evpupil wrote") from error
+    graph, own = stored.graph, model.state_dict()
     weights = {t.name: torch.tensor(onnx.numpy_helper.to_array(t)) for t in graph.initializer}
     for node in graph.node:  # Equal tensors are stored once.
         if node.op_type == "Identity" and node.input[0] in weights:
             weights[node.output[0]] = weights[node.input[0]]
     # Layers that `forward` never calls are not in the file, but all that is there must fit.
-    model.load_state_dict(model.state_dict() | weights)
+    for name, value in weights.items():
+        if name not in own or own[name].shape != value.shape:
+            raise InputError(
+                f"{path} holds another network ({facts['kind']}), or one of other sizes: its "
+                f"{name} does not fit. Use the settings that it was trained with."
+            )
+    model.load_state_dict(own | weights)
+    return facts | {"digest": hashlib.sha256(content).hexdigest()}
+
+
+def inherit(model: nn.Module, path: str | os.PathLike[str]) -> str:
+    """Load a file's weights, and make it the parent that `export` records. Returns its digest."""
+    parent = load_weights(model, path)
+    setattr(model, _PARENT, parent)
+    return parent["digest"]
+
+
+def _descended(facts: dict[str, Any], parent: dict[str, Any]) -> dict[str, Any]:
+    """A model has learnt from all that its parent did. If that is unknown, so is the whole."""
+    facts = facts | {"parent": parent}
+    if counts := Counter(facts.get("trained_on")) + Counter(parent.get("trained_on")):
+        facts["trained_on"] = dict(counts)
+    own, inherited = facts.pop("participants", None), parent.get("participants")
+    if own is not None and inherited is not None:
+        facts["participants"] = {
+            group: sorted({*own.get(group, []), *inherited.get(group, [])})
+            for group in own | inherited
+        }
+    return facts

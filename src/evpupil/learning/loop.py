@@ -20,9 +20,9 @@ from torch import Tensor, nn
 
 from evpupil.errors import InputError
 from evpupil.files import atomic_path
-from evpupil.gpu import has_gpu
 from evpupil.learning.checkpoints import fingerprint, load_checkpoint, save_checkpoint
-from evpupil.learning.heap import keep_freed_memory
+from evpupil.learning.device import choose_device
+from evpupil.learning.export import inherit
 from evpupil.learning.muon import Muon
 from evpupil.learning.settings import TrainingSettings
 
@@ -59,9 +59,7 @@ def prepare(settings: TrainingSettings) -> torch.device:
     torch.set_num_threads(settings.threads)
     torch.manual_seed(settings.seed)
     torch.backends.cudnn.benchmark = True
-    if has_gpu() and not torch.cuda.is_available():
-        log.warning("PyTorch cannot use this machine's GPU, so training is on the CPU and slow")
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return choose_device()
 
 
 def half_precision(device: torch.device) -> torch.dtype | None:
@@ -91,6 +89,8 @@ def train(
 ) -> pd.DataFrame:
     """Train `model`, and leave it on `device`, in evaluation mode, with its best weights.
 
+    With `settings.start_from`, it first takes that file's weights, and `export` names the parent.
+
     Args:
         checkpoint: Rewritten after each epoch, and taken up if it is from this very training.
             The caller deletes it once the result is safe.
@@ -104,10 +104,9 @@ def train(
     """
     if not len(task):
         raise InputError("there is nothing to train on")
-    if device.type == "cpu":
-        keep_freed_memory()
+    parent = settings.start_from and inherit(model, settings.start_from)
     run = _Run(model, task, settings, device, monitor)
-    key = fingerprint([settings, monitor, *model.state_dict().values(), *identity])
+    key = fingerprint([settings, monitor, parent, *model.state_dict().values(), *identity])
     if checkpoint and (state := load_checkpoint(checkpoint, key)):
         run.restore(state)
         log.info("resuming after epoch %d", len(run.history))

@@ -26,6 +26,8 @@ class TrainingSettings:
     clip_norm: Annotated[float, between(0)] = 0  # The gradient's greatest norm; 0: any.
     mixed_precision: bool = True  # 16-bit arithmetic, on GPUs and on CPUs that have bfloat16.
     threads: Positive = 2  # CPU threads. Not from -j, as the rounding of sums depends on it.
+    start_from: str | None = None
+    """An .onnx file that this stage wrote, to train on from; null: start afresh."""
     seed: Count = 0
 
 

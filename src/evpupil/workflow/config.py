@@ -58,6 +58,13 @@ SECTIONS: dict[str, Any] = {
     "across_users": GazeProtocol,
     "within_user": GazeProtocol,
 }
+_TRAINED = {  # The kind of model that each section's `training` makes.
+    "annotator": "annotator",
+    "detector": "pupil_unet",
+    "default_model": "default",
+    "across_users": "cnn_lstm",
+    "within_user": "cnn_lstm",
+}
 _FOLDERS = (*DATASETS, "e_track")
 _Scale = Literal["demo", "full"]
 _Scales = dict[_Scale, Annotated[Any, AfterValidator(lambda scale: known_keys(scale, SECTIONS))]]
@@ -69,7 +76,7 @@ def resolve(config: Mapping[str, Any]) -> dict[str, Any]:
     Raises:
         InputError: A key is unknown or its value unusable. The message names the key.
     """
-    known_keys(config, ["results", "scale", "seed", *_FOLDERS, *SECTIONS, "scales"])
+    known_keys(config, ["results", "scale", "seed", "use_gpu", *_FOLDERS, *SECTIONS, "scales"])
     folders = {name: _dataset_folder(name, config.get(name)) for name in _FOLDERS}
     scale = config.get("scale") or ("full" if folders["ev_eye"] else "demo")
     scale = build(_Scale, scale, "scale")
@@ -80,7 +87,32 @@ def resolve(config: Mapping[str, Any]) -> dict[str, Any]:
         for name, kind in SECTIONS.items()
     }
     run = {"results": _results_folder(config["results"]), "scale": scale, "seed": seed}
-    return run | folders | sections
+    for name, kind in _TRAINED.items():
+        _note_parent(sections[name]["training"], f"{name}.training", kind, run["results"])
+    use_gpu = build(bool, config.get("use_gpu", True), "use_gpu")
+    return run | {"use_gpu": use_gpu} | folders | sections
+
+
+def _note_parent(training: dict[str, Any], key: str, kind: str, results: str) -> None:
+    """Check the model to start from, and add its digest, so that another file there retrains."""
+    if not training["start_from"]:
+        return
+    from evpupil.tracking.models import Model  # Slow to import.
+
+    path = _path(f"{key}.start_from", training["start_from"])
+    if any(Path(results, "models").resolve() in way.parents for way in _ways_to(path)):
+        raise InputError(
+            f"{key}.start_from is in {results}/models, which trainings replace: copy it"
+        )
+    try:
+        training |= {"start_from": str(path), "start_digest": Model(path, kind).digest}
+    except InputError as error:
+        raise InputError(f"{key}.start_from: {error}") from None
+
+
+def _ways_to(path: Path) -> tuple[Path, Path]:
+    """Where a file lies, and where its name does: a result from Snakemake's cache is a link."""
+    return path.resolve(), path.parent.resolve() / path.name
 
 
 def _plain(value: Any, seed: int, key: str) -> Any:

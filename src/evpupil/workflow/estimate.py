@@ -3,26 +3,25 @@
 from typing import Any
 
 from evpupil.gpu import has_gpu
-from evpupil.samples.settings import FIRST_BLINKING
 from evpupil.workflow import machine
 
 # Seconds per sample on one thread of an AMD EPYC, from `make bench-scale`.
 _ANNOTATOR_S = 3.9
 _ANNOTATION_S = 0.64
 _DETECTOR_S = 0.12
-_DEFAULT_MODEL_S = 0.0017  # In each round.
+_DEFAULT_MODEL_S = 0.0017
 _TRACKING_S = 0.45  # Per second of recording, for all methods together.
 _LABELLED_FRAMES, _RECORDED_S = 9011, 60_000  # In the whole of EV-Eye.
 
 
 def cpu_warning(config: dict[str, Any]) -> str | None:
     """What to say at the start of a run at the full scale on a machine that has no GPU."""
-    if config["scale"] != "full" or has_gpu():
+    if config["scale"] != "full" or (config["use_gpu"] and has_gpu()):
         return None
     hours = cpu_hours(config, machine.cores())
     parts = ", ".join(f"{stage} {value:.0f} h" for stage, value in hours.items())
     return (
-        f"This machine has no GPU. If the jobs run here, on {machine.cores()} cores, the full "
+        f"No GPU is in use. If the jobs run here, on {machine.cores()} cores, the full "
         f"scale on the whole of EV-Eye is projected to take about {sum(hours.values()):.0f} hours "
         f"({parts}). For a run of minutes, add --config scale=demo."
     )
@@ -45,6 +44,5 @@ def cpu_hours(config: dict[str, Any], cores: int) -> dict[str, float]:
         "track": _RECORDED_S * _TRACKING_S / cores,
     }
     if config["comparison"]["retrain_default"]:
-        rounds = 2 if config["clips"]["clips"] > FIRST_BLINKING else 1
-        seconds["retrain_default"] = rounds * training("default_model", samples, _DEFAULT_MODEL_S)
+        seconds["retrain_default"] = training("default_model", samples, _DEFAULT_MODEL_S)
     return {stage: value / 3600 for stage, value in seconds.items()}

@@ -54,9 +54,10 @@ class Job:
 
         They do not follow `-j`, because the rounding of a CPU's sums depends on them.
         """
-        values = self.params[name]
-        threads = min(values["training"]["threads"], cores())
-        return build(kind, values | {"training": values["training"] | {"threads": threads}}, name)
+        training = dict(self.params[name]["training"])
+        training["threads"] = min(training["threads"], cores())
+        training.pop("start_digest", None)  # Only there for Snakemake to track.
+        return build(kind, self.params[name] | {"training": training}, name)
 
     def checkpoint(self) -> Path:
         """Where training saves its state: undeclared, so that Snakemake keeps it after a kill."""
@@ -74,6 +75,8 @@ def running(snakemake: Any) -> Iterator[Job]:
     job = Job(snakemake)
     terminal = _redirect_output(job.log)
     os.environ["OPENCV_FOR_THREADS_NUM"] = str(job.threads)  # OpenCV ignores OMP_NUM_THREADS.
+    if not snakemake.resources.get("gpu"):
+        os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
     try:
         yield job
     except Exception as error:

@@ -1,18 +1,28 @@
 """What this machine has to offer, found without importing PyTorch."""
 
 import os
+import subprocess
+import sys
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import psutil
 
+from evpupil.gpu import has_gpu
+
+_SITE = Path(__file__).resolve().parents[2]
 _CGROUP = Path("/sys/fs/cgroup")
+
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
+"""With this environment a process stays at its peak size. Otherwise glibc hands each large block
+back to the kernel, which must clear it again: for a CPU training, as slow as all the arithmetic."""
 
 
 def cores() -> int:
     """The cores that this process may use, within a container's quota."""
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    quota = _limit("cpu.max")
-    return max(1, min(count or 1, round(quota[0] / quota[1]))) if quota else count or 1
+    count, quota = os.process_cpu_count() or 1, _limit("cpu.max")
+    return max(1, min(count, round(quota[0] / quota[1]))) if quota else count
 
 
 def memory_mb() -> int:
@@ -30,15 +40,32 @@ def peak_mb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
-def share_package() -> None:
-    """Let jobs in a conda environment, which holds only dependencies, import this very package.
+def set_job_environment() -> None:
+    """Set what every job inherits from the Snakemake that starts it, here or on a cluster's node.
 
-    Snakemake shows them its own site-packages, but an editable install lies elsewhere.
+    That is the allocator's settings, and the way to this very package: a conda environment holds
+    only dependencies, and Snakemake shows it its own site-packages but no editable install.
     """
-    folder = Path(__file__).resolve().parents[2]
-    if not folder.name.endswith("-packages"):
-        paths = [str(folder), *filter(None, [os.environ.get("PYTHONPATH")])]
+    os.environ.update(KEEP_FREED_MEMORY | dict(os.environ))
+    if not _SITE.name.endswith("-packages"):
+        paths = [str(_SITE), *filter(None, [os.environ.get("PYTHONPATH")])]
         os.environ["PYTHONPATH"] = os.pathsep.join(paths)
+
+
+share_package = set_job_environment
+
+
+def check_gpu(jobs: Iterable[Any], conda: bool) -> None:
+    """End the run now if one of these Snakemake jobs would find the GPU unusable later."""
+    job = next((job for job in jobs if job.resources.get("gpu")), None)
+    if job and has_gpu():
+        python = Path(job.conda_env.address, "bin", "python") if conda else sys.executable
+        # The package is found as a job finds it. A process of its own lets go of the GPU again.
+        code = f"import sys; sys.path.append({str(_SITE)!r}); import runpy; "
+        code += "runpy.run_module('evpupil.learning.device', run_name='__main__')"
+        trial = subprocess.run([python, "-W", "ignore", "-c", code], capture_output=True, text=True)
+        if trial.returncode:
+            sys.exit(f"Error: {trial.stderr.strip()}")
 
 
 def _limit(name: str) -> list[int]:
