@@ -3,18 +3,19 @@
 Snakemake sees neither the library behind a script nor which dataset a path now holds.
 """
 
-import ast
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-PACKAGE = Path(__file__).resolve().parents[1]
+from evpupil.workflow.reach import PACKAGE as PACKAGE
+from evpupil.workflow.reach import reached
 
 
-def code_digest(script: Path) -> str:
-    """Of the contents of a script and of every module of ours that it can import."""
-    return file_digest([script, *imported_modules(script)])
+@cache
+def code_digest(script: Path, *without: str) -> str:
+    """Of the code that a script can reach, but for the registries' entries for these modules."""
+    return _digest(repr(item).encode() for item in sorted(reached(script, without).items()))
 
 
 def file_digest(files: Iterable[Path]) -> str:
@@ -31,48 +32,7 @@ def data_digest(paths: Iterable[Path]) -> str:
     return _digest(_stamp(path) for path in paths)
 
 
-def imported_modules(script: Path) -> set[Path]:
-    """The files of our modules that a script imports, directly or not, and however late."""
-    found: set[Path] = set()
-    waiting = [script]
-    while waiting:
-        new = _imports(waiting.pop()) - found
-        found |= new
-        waiting += new
-    return found
-
-
-@cache
-def _imports(file: Path) -> frozenset[Path]:
-    tree, names = ast.parse(file.read_bytes(), str(file)), []
-    for node in _statements(tree):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):  # Never relative: ruff's TID252 sees to that.
-            names += [f"{node.module}.{alias.name}" for alias in node.names]
-    files = {_module_file(name) for name in names if name.split(".")[0] == PACKAGE.name}
-    if "importlib.import_module" in names:  # It loads its neighbours by name, as "text.open_text".
-        texts = [str(node.value) for node in ast.walk(tree) if isinstance(node, ast.Constant)]
-        named = {text.partition(".")[0] for text in texts}
-        files |= {neighbour for neighbour in file.parent.glob("*.py") if neighbour.stem in named}
-    return frozenset(files)
-
-
-def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """All statements. Those under TYPE_CHECKING count too, as they name what loads lazily."""
-    for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.expr):
-            yield child
-            yield from _statements(child)
-
-
-def _module_file(name: str) -> Path:
-    """The module that a dotted name is, or lies in."""
-    path = PACKAGE.parent.joinpath(*name.split("."))
-    for file in (path / "__init__.py", path.with_suffix(".py")):
-        if file.is_file():
-            return file
-    return _module_file(name.rpartition(".")[0])
+imported_modules = code_digest
 
 
 def _stamp(path: Path) -> bytes:

@@ -9,20 +9,20 @@ from typing import Any
 
 from evpupil.errors import InputError
 from evpupil.files import atomic_path
-from evpupil.workflow.fingerprints import PACKAGE, file_digest
+from evpupil.workflow.fingerprints import code_digest
 
 _PLAN = "logs/plan.json"
 _ORIGIN = "logs/origin.json"
 _TOKEN = Path(".snakemake/evpupil-token")
 
 
-def check_origin(config: dict[str, Any], inventory: object) -> None:
+def check_origin(config: dict[str, Any], inventory: object, scripts: Iterable[Path] = ()) -> None:
     """Refuse new settings, code or data for results of which this working directory has no record.
 
     Snakemake's record lies in `.snakemake/`. Without it, it takes any file for up to date.
     """
     origin = _foreign_origin(config)
-    if origin and origin["run"] != _run_digest(config, inventory):
+    if origin and origin["run"] != _run_digest(config, inventory, scripts):
         raise InputError(
             f"{config['results']} was made with other settings, code or data, and from another "
             "working directory or before .snakemake was deleted, so there is no telling what in "
@@ -30,13 +30,13 @@ def check_origin(config: dict[str, Any], inventory: object) -> None:
         )
 
 
-def note_origin(config: dict[str, Any], inventory: object) -> None:
+def note_origin(config: dict[str, Any], inventory: object, scripts: Iterable[Path] = ()) -> None:
     """Tie the results to this working directory's record, unless they belong to another."""
     if _foreign_origin(config):
         return
     if not _TOKEN.exists():
         _TOKEN.write_text(uuid.uuid4().hex)
-    origin = {"token": _TOKEN.read_text(), "run": _run_digest(config, inventory)}
+    origin = {"token": _TOKEN.read_text(), "run": _run_digest(config, inventory, scripts)}
     with atomic_path(Path(config["results"], _ORIGIN)) as path:
         path.write_text(json.dumps(origin))
 
@@ -65,6 +65,10 @@ def _foreign_origin(config: dict[str, Any]) -> dict[str, str] | None:
     return None if origin and _TOKEN.exists() and origin["token"] == _TOKEN.read_text() else origin
 
 
-def _run_digest(config: dict[str, Any], inventory: object) -> str:
-    code = file_digest(PACKAGE.rglob("*.py"))
-    return hashlib.sha256(repr([config | {"results": None}, inventory, code]).encode()).hexdigest()
+def _run_digest(config: dict[str, Any], inventory: object, scripts: Iterable[Path]) -> str:
+    run = [
+        config | {"results": None, "use_gpu": None},
+        inventory,
+        sorted(map(code_digest, scripts)),
+    ]
+    return hashlib.sha256(repr(run).encode()).hexdigest()
