@@ -5,7 +5,8 @@ from evpupil import Ellipse
 from evpupil.simulation.movements import Targets, move, saccade_targets
 from evpupil.simulation.recording import simulate
 from evpupil.simulation.sensor import sense
-from evpupil.simulation.subject import Sensor, Subject
+from evpupil.simulation.subject import Subject
+from evpupil.simulation.traits import Sensor
 
 
 def jump(to_deg, at_us=100_000):

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evpupil.compiled import compiled
 from evpupil.simulation.movements import Motion
 from evpupil.simulation.subject import Subject
+from evpupil.simulation.vectors import ONE, ZERO, f32, inlined, vectorised
 
 PUPIL_DEPTH_MM = 10.2
 """From the eye's centre of rotation to the pupil as the cornea shows it."""
@@ -15,6 +15,8 @@ LIMBUS_DEPTH_MM = 9.7
 CORNEA_DEPTH_MM = 5.6
 """To the cornea's centre of curvature, with which the glints move."""
 CAMERA_DISTANCE_MM = 55.0
+STEEPEST_DEG = 82.0
+"""The eye turns no further from the camera than this, where its pupil would be seen edge-on."""
 
 POSE = np.dtype(
     [
@@ -24,6 +26,7 @@ POSE = np.dtype(
             *("pupil_u", "pupil_v", "iris_u", "iris_v", "cornea_u", "cornea_v"),
             *("tilt_cos", "tilt_sin", "squash"),  # The minor axis's direction, and its share.
             *("pupil_radius", "iris_radius", "upper_lid", "lower_lid", "closure"),
+            *("lid_shift", "half_width", "lid_bend", "lid_skew", "lid_drag"),
         )
     ]
 )
@@ -45,22 +48,33 @@ def poses(subject: Subject, motion: Motion) -> NDArray[np.void]:
     for part, depth in depths.items():
         place = depth * axis[:, :2] * nearness[:, None] - PUPIL_DEPTH_MM * rest[:2]
         pose[f"{part}_u"], pose[f"{part}_v"] = place.T
+    pose["iris_u"] -= anatomy.pupil_offset_mm[0]
+    pose["iris_v"] -= anatomy.pupil_offset_mm[1]
     tilt = np.arctan2(axis[:, 1], axis[:, 0])
     pose["tilt_cos"], pose["tilt_sin"] = np.cos(tilt), np.sin(tilt)
     # The cornea's refraction shows the pupil rounder than the cosine of its tilt would.
     pose["squash"] = np.cos(np.arccos(axis[:, 2]) / 1.1).clip(0.3)
-    radius = np.minimum(anatomy.pupil_radius_mm * motion.pupil_scale, 0.72 * anatomy.iris_radius_mm)
-    pose["pupil_radius"] = radius * nearness
+    pose["pupil_radius"] = pupil_radius_mm(subject, motion) * nearness
     pose["iris_radius"] = anatomy.iris_radius_mm * nearness
 
     # The lids follow the gaze up and down, the upper one more.
-    looking_down = PUPIL_DEPTH_MM * (axis[:, 1] - rest[1])
-    lower = anatomy.lower_lid_mm + 0.35 * looking_down - 0.3 * motion.lid_tremor_mm
-    upper = -anatomy.upper_lid_mm + 0.8 * looking_down + motion.lid_tremor_mm
+    aside, down = PUPIL_DEPTH_MM * (axis - rest)[:, :2].T
+    lower = anatomy.lower_lid_mm + anatomy.lid_follow[1] * down - 0.3 * motion.lid_tremor_mm
+    upper = -anatomy.upper_lid_mm + anatomy.lid_follow[0] * down + motion.lid_tremor_mm
     pose["lower_lid"] = lower - 0.7 * motion.closure
     pose["upper_lid"] = upper + (pose["lower_lid"] - upper) * motion.closure
     pose["closure"] = motion.closure
+    pose["lid_shift"], pose["half_width"] = anatomy.lid_shift_mm, anatomy.half_width_mm
+    pose["lid_bend"] = anatomy.lid_bend_mm
+    pose["lid_skew"] = anatomy.lid_skew + 0.04 * anatomy.lid_bulge * aside
+    pose["lid_drag"] = 0.12 * anatomy.lid_bulge * aside
     return pose
+
+
+def pupil_radius_mm(subject: Subject, motion: Motion) -> NDArray[np.float64]:
+    """The pupil's radius as the cornea shows it from straight ahead."""
+    anatomy = subject.anatomy
+    return np.minimum(anatomy.pupil_radius_mm * motion.pupil_scale, 0.72 * anatomy.iris_radius_mm)
 
 
 def _optical_axis(subject: Subject, gaze_deg: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -71,23 +85,16 @@ def _optical_axis(subject: Subject, gaze_deg: NDArray[np.float64]) -> NDArray[np
     yaw, pitch = np.radians([subject.camera.yaw_deg, subject.camera.pitch_deg])
     u, w = u * np.cos(yaw) + w * np.sin(yaw), w * np.cos(yaw) - u * np.sin(yaw)
     v, w = v * np.cos(pitch) + w * np.sin(pitch), w * np.cos(pitch) - v * np.sin(pitch)
-    axis = np.column_stack([u, v, w])
+    axis = np.column_stack([u, v, np.maximum(w, np.hypot(u, v) / np.tan(np.radians(STEEPEST_DEG)))])
     return axis / np.linalg.norm(axis, axis=1, keepdims=True)
 
 
-def lid_shape(subject: Subject) -> tuple[float, float, float, float]:
-    """The constants that `lid_margin` takes."""
-    anatomy = subject.anatomy
-    return anatomy.lid_shift_mm, anatomy.half_width_mm, anatomy.lid_bend_mm, anatomy.lid_skew
-
-
-@compiled(inline="always")
-def lid_margin(u: Any, height: Any, shape: tuple[float, float, float, float]) -> Any:
+@inlined
+def lid_margin(u: Any, height: Any, pose: Any) -> Any:
     """The v of a lid's margin at `u`, given its v in the middle. Lids meet in the eye's corners."""
-    shift, half_width, bend, skew = shape
-    across = (u - shift) / half_width
-    arch = np.maximum(1 - across * across, 0) * (1 + skew * across)
-    return bend * across * across + height * arch
+    across = (u - pose.lid_shift) / pose.half_width
+    arch = max(ONE - across * across, ZERO) * (ONE + pose.lid_skew * across)
+    return pose.lid_bend * across * across + height * arch
 
 
 def pupil_ellipses(subject: Subject, pose: NDArray[np.void]) -> NDArray[np.float64]:
@@ -106,15 +113,20 @@ def pupil_ellipses(subject: Subject, pose: NDArray[np.void]) -> NDArray[np.float
     )
 
 
-def visible_share(subject: Subject, pose: NDArray[np.void]) -> NDArray[np.float64]:
+@vectorised
+def visible_share(poses: NDArray[np.void]) -> NDArray[np.float64]:
     """How much of the pupil's area lies between the lids, from 0 to 1."""
-    count, shape = 64, lid_shape(subject)
-    seen = np.zeros(len(pose))
-    for point in range(count):  # A sunflower spiral covers the disc evenly.
-        radius = np.sqrt((point + 0.5) / count) * pose["pupil_radius"]
-        minor, major = radius * pose["squash"] * np.cos(2.4 * point), radius * np.sin(2.4 * point)
-        u = pose["pupil_u"] + minor * pose["tilt_cos"] - major * pose["tilt_sin"]
-        v = pose["pupil_v"] + minor * pose["tilt_sin"] + major * pose["tilt_cos"]
-        upper, lower = (lid_margin(u, pose[lid], shape) for lid in ("upper_lid", "lower_lid"))
-        seen += (upper < v) & (v < lower)
-    return seen / count
+    points = np.arange(64)  # A sunflower spiral covers the disc evenly.
+    spiral = np.sqrt((points + 0.5) / len(points)) * np.exp(2.4j * points)
+    seen = np.zeros(len(poses))
+    for i in range(len(poses)):
+        pose: Any = poses[i]
+        for point in spiral:
+            minor, major = (
+                pose.pupil_radius * pose.squash * point.real,
+                pose.pupil_radius * point.imag,
+            )
+            u = f32(pose.pupil_u + minor * pose.tilt_cos - major * pose.tilt_sin)
+            v = pose.pupil_v + minor * pose.tilt_sin + major * pose.tilt_cos
+            seen[i] += lid_margin(u, pose.upper_lid, pose) < v < lid_margin(u, pose.lower_lid, pose)
+    return seen / len(points)

@@ -1,27 +1,36 @@
-"""What the eye is shown, and how it, its lids and the headset then move, every millisecond."""
+"""How the eye, its pupil, its lids and the headset move, every millisecond."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
-from evpupil.simulation.subject import Habits
+from evpupil.errors import InputError
+from evpupil.simulation.targets import Targets, Trace, pursuit_targets, saccade_targets
+from evpupil.simulation.traits import Habits
 
-FIELD_DEG = (32.0, 18.0)
-"""How far the built-in targets go from straight ahead, in yaw and pitch."""
+__all__ = ["Motion", "Reflex", "Slip", "Targets", "move", "pursuit_targets", "saccade_targets"]
+
+_SLIP_MS = 60
 
 
-class Targets(NamedTuple):
-    """Where the dot is from each time on; where `smooth` is set, it glides to the next place.
+class Reflex(NamedTuple):
+    """The pupil starts to narrow at `onset_s`, is smallest `peak_s` later, having lost `amplitude`
+    of its diameter, and widens again about three times as slowly. A negative amplitude dilates."""
 
-    Yaw is positive to the right and pitch downwards: the dot lies along (tan yaw, tan pitch, 1).
-    """
+    onset_s: float
+    amplitude: float = 0.3
+    peak_s: float = 0.7
 
-    t_us: NDArray[np.int64]
-    yaw_deg: NDArray[np.float64]
-    pitch_deg: NDArray[np.float64]
-    smooth: NDArray[np.bool_]
+
+class Slip(NamedTuple):
+    """The picture shifts for good, within 60 ms, by millimetres along the sensor's x and y."""
+
+    onset_s: float
+    x_mm: float
+    y_mm: float
 
 
 class Motion(NamedTuple):
@@ -35,43 +44,53 @@ class Motion(NamedTuple):
     slip_mm: NDArray[np.float64]
 
 
-def saccade_targets(rng: np.random.Generator, duration_s: float, dwell_s: float = 1.0) -> Targets:
-    """A dot that jumps about every `dwell_s`, by steps both small and large."""
-    return _wandering_dot(rng, duration_s, dwell_s, smooth=False)
-
-
-def pursuit_targets(rng: np.random.Generator, duration_s: float, dwell_s: float = 1.5) -> Targets:
-    """A dot that glides, and turns about every `dwell_s`."""
-    return _wandering_dot(rng, duration_s, dwell_s, smooth=True)
-
-
-def _wandering_dot(
-    rng: np.random.Generator, duration_s: float, dwell_s: float, smooth: bool
-) -> Targets:
-    count = int(2 * duration_s / dwell_s) + 2
-    t_s = np.r_[0, np.cumsum(rng.uniform(0.5, 1.5, count - 1) * dwell_s)]
-    places = rng.uniform(-1, 1, (count, 2)) * FIELD_DEG
-    for i in range(1, count):
-        places[i] += (places[i - 1] - places[i]) * rng.uniform(0, 0.6 if smooth else 0.9)
-    return Targets((t_s * 1e6).astype(np.int64), places[:, 0], places[:, 1], np.full(count, smooth))
-
-
-def move(habits: Habits, targets: Targets, steps: int, rng: np.random.Generator) -> Motion:
-    """Follow the targets for `steps` milliseconds."""
-    gaze, saccade = _follow(habits, targets, steps, rng)
+def move(
+    habits: Habits,
+    targets: Targets | Trace,
+    steps: int,
+    rng: np.random.Generator,
+    reflexes: Sequence[Reflex] = (),
+    slips: Sequence[Slip] = (),
+) -> Motion:
+    """Follow the targets, or repeat the trace, for `steps` milliseconds."""
+    if isinstance(targets, Trace):
+        if len(targets.saccade) < steps:
+            raise InputError(f"the trace has {len(targets.saccade)} ms, but {steps} are needed")
+        gaze, saccade, drift_deg = (
+            targets.gaze_deg[:steps].astype(float),
+            targets.saccade[:steps],
+            0.0,
+        )
+    else:
+        gaze, saccade, drift_deg = *_follow(habits, targets, steps, rng), habits.drift_deg
     closure = _blinks(habits.blinks_per_s, steps, rng)
-    gaze += 0.15 * _wander(rng, (steps, 2), 300, 8)
+    gaze += drift_deg * _wander(rng, (steps, 2), 300, 8)
     # The lid drags the eye down and sideways, and the eye is back a little after the lid.
     drag = habits.blink_shift_deg * np.array([rng.uniform(-0.7, 0.7), 1])
     gaze += _low_pass(closure**2, 25)[:, None] * drag
-    return Motion(
-        gaze_deg=gaze,
-        saccade=saccade,
-        closure=closure,
-        lid_tremor_mm=habits.lid_tremor_mm * _wander(rng, (steps,), 150, 8),
-        pupil_scale=np.exp(habits.pupil_unrest * _wander(rng, (steps,), 1200, 150)),
-        slip_mm=habits.slip_mm * _wander(rng, (steps, 2), 300, 15),
-    )
+    lid_tremor_mm = habits.lid_tremor_mm * _wander(rng, (steps,), 150, 8)
+    pupil_scale = np.exp(habits.pupil_unrest * _wander(rng, (steps,), 1200, 150))
+    slip_mm = habits.slip_mm * _wander(rng, (steps, 2), 300, 15)
+
+    t_s = np.arange(steps) / 1000
+    for reflex in (*reflexes, *_chance_reflexes(habits.reflexes_per_s, t_s[-1], rng)):
+        pupil_scale *= 1 - reflex.amplitude * _response((t_s - reflex.onset_s) / reflex.peak_s)
+    for slip in slips:
+        done = np.interp(1000 * (t_s - slip.onset_s), np.arange(_SLIP_MS + 1), _ease(_SLIP_MS + 1))
+        slip_mm += np.outer(done, [slip.x_mm, slip.y_mm])
+    return Motion(gaze, saccade, closure, lid_tremor_mm, pupil_scale, slip_mm)
+
+
+def _chance_reflexes(per_s: float, duration_s: float, rng: np.random.Generator) -> list[Reflex]:
+    """Constrictions, and fewer dilations; one may be under way at 0."""
+    low, high = (-1, -0.2, 0.4), (duration_s, 0.45, 1)
+    return [Reflex(*rng.uniform(low, high)) for _ in range(rng.poisson(per_s * (duration_s + 1)))]
+
+
+def _response(phase: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A smooth rise from 0 at phase 0 to 1 at phase 1, and a slow return."""
+    rise, fall = phase.clip(0, 1), (phase - 1).clip(0)
+    return rise**2 * np.exp(2 * (1 - rise)) * (1 + fall) * np.exp(-fall)
 
 
 def _follow(
@@ -93,7 +112,7 @@ def _follow(
             plans.append((start, goals[i + 1] - shifts[i] * rng.uniform(0, 0.08)))
             start += rng.uniform(220, 300)
         plans.append((start, goals[i + 1]))
-    for start in rng.uniform(0, steps, rng.poisson(1.5 * steps / 1000)):  # Microsaccades.
+    for start in rng.uniform(0, steps, rng.poisson(habits.microsaccades_per_s * steps / 1000)):
         latest = np.searchsorted(t_ms, start, side="right") - 1
         if not (np.abs(start - t_ms[jumps + 1] - 250) < 400).any():
             plans.append((start, goals[max(latest, 0)]))
@@ -101,7 +120,7 @@ def _follow(
     velocity, saccade = np.zeros((steps, 2)), np.zeros(steps, bool)
     place, free = goals[0], 0
     for start, goal in sorted(plans, key=lambda plan: plan[0]):
-        shift = goal + rng.normal(0, 0.15, 2) - place
+        shift = goal + rng.normal(0, habits.aim_deg, 2) - place
         # The main sequence: 21 ms, and 2.2 ms more for each degree.
         duration = round(habits.saccade_slowness * (21 + 2.2 * np.hypot(*shift)))
         first = max(int(start), free)
@@ -109,11 +128,15 @@ def _follow(
         velocity[span] += np.outer(np.diff(_ease(duration + 1)), shift)[: len(velocity[span])]
         saccade[span] = True
         place, free = place + shift, first + duration + 60
-    return goals[0] + np.cumsum(velocity, axis=0) + _low_pass(pursuit, 40), saccade
+    return goals[0] + np.cumsum(velocity, axis=0) + pursuit[0] + _low_pass(
+        pursuit - pursuit[0], 40
+    ), saccade
 
 
 def _blinks(per_s: float, steps: int, rng: np.random.Generator) -> NDArray[np.float64]:
     """Quick closings and slower openings, a fifth of them incomplete; one may be under way at 0."""
+    if not per_s:
+        return np.zeros(steps)
     lead = 1000
     closure = np.zeros(lead + steps)
     start = int(rng.exponential(1000 / per_s))

@@ -1,6 +1,6 @@
 """A whole simulated recording: events, frames and the exact truth."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from evpupil.ellipse import Ellipse
 from evpupil.events import Events
-from evpupil.simulation.geometry import poses, pupil_ellipses, visible_share
-from evpupil.simulation.movements import Targets, move
+from evpupil.simulation.geometry import poses, pupil_ellipses, pupil_radius_mm, visible_share
+from evpupil.simulation.movements import Motion, Reflex, Slip, move
 from evpupil.simulation.render import Renderer
 from evpupil.simulation.sensor import sense
 from evpupil.simulation.subject import Subject
-from evpupil.simulation.textures import Image
+from evpupil.simulation.targets import Targets, Trace
+from evpupil.simulation.traits import Camera
+from evpupil.simulation.vectors import Image
 
 FRAME_PERIOD_MS = 40
 EXPOSURE_OFFSET_MS = 5
@@ -30,7 +32,8 @@ class Simulated(NamedTuple):
         frames: uint8 (n, height, width), at 25 Hz.
         frame_t_us: The time for each frame's name.
         truth: A row every millisecond: `t_us`, the ellipse (also while it is hidden), `visible`
-            (the pupil's uncovered share), `blink`, `saccade`, `yaw_deg` and `pitch_deg`.
+            (the pupil's uncovered share), `blink`, `saccade`, `yaw_deg`, `pitch_deg`, the pupil's
+            `diameter_mm`, and the lids' `closure` from 0 to 1.
     """
 
     events: Events
@@ -39,41 +42,79 @@ class Simulated(NamedTuple):
     truth: pd.DataFrame
 
 
-def simulate(subject: Subject, targets: Targets, duration_s: float, seed: int) -> Simulated:
-    """Record the subject following the targets. The same arguments give the same recording."""
-    rng = np.random.default_rng([subject.seed, seed])
-    motion = move(subject.habits, targets, round(duration_s * 1000) + 1, rng)
-    pose = poses(subject, motion)
-    truth = pd.DataFrame(pupil_ellipses(subject, pose), columns=list(Ellipse._fields))
-    truth.insert(0, "t_us", 1000 * np.arange(len(pose)))
-    truth["visible"] = visible_share(subject, pose)
-    truth["blink"] = truth["visible"] < BLINK_BELOW
-    truth["saccade"] = motion.saccade
-    truth[["yaw_deg", "pitch_deg"]] = motion.gaze_deg
+def simulate(
+    subject: Subject,
+    targets: Targets | Trace,
+    duration_s: float,
+    seed: int,
+    *,
+    frames: bool = True,
+    reflexes: Sequence[Reflex] = (),
+    slips: Sequence[Slip] = (),
+) -> Simulated:
+    """Record the subject following the targets. The same arguments give the same recording.
 
-    render, camera = Renderer(subject, rng), subject.camera
-    frame_ms = np.arange(0, len(pose) - EXPOSURE_OFFSET_MS, FRAME_PERIOD_MS)
-    frames = np.empty((len(frame_ms), camera.height, camera.width), np.uint8)
-    grain = rng.normal(0, 1, frames.shape[1:]).astype(np.float32)
+    Args:
+        frames: Whether to keep frames; the events are the same either way.
+        reflexes: Light reflexes, on top of the pupil's own unrest.
+        slips: Sudden slips of the headset.
+    """
+    rng = np.random.default_rng([subject.seed, seed])
+    motion = move(subject.habits, targets, round(duration_s * 1000) + 1, rng, reflexes, slips)
+    return record(subject, motion, rng, frames)
+
+
+def record(
+    subject: Subject, motion: Motion, rng: np.random.Generator, frames: bool = True
+) -> Simulated:
+    """Record a given motion."""
+    pose, camera = poses(subject, motion), subject.camera
+    frame_ms = np.arange(0, len(pose) - EXPOSURE_OFFSET_MS if frames else 0, FRAME_PERIOD_MS)
+    images = np.empty((len(frame_ms), camera.height, camera.width), np.uint8)
+    render, (grains,) = Renderer(subject, rng), rng.spawn(1)
+    size = camera.height * camera.width
+    grain = grains.standard_normal(2 * size if frames else 0, np.float32)
 
     def pictures() -> Iterator[tuple[int, Image]]:
-        for ms in _instants(pose, camera.px_per_mm, frame_ms + EXPOSURE_OFFSET_MS):
+        for ms in _instants(pose, motion.saccade, camera):
             picture = render(pose[ms])
             index, phase = divmod(ms, FRAME_PERIOD_MS)
-            if phase == EXPOSURE_OFFSET_MS:
-                frames[index] = (picture + np.roll(grain, rng.integers(grain.size))).clip(0, 255)
+            if frames and phase == EXPOSURE_OFFSET_MS:
+                noise = grain[grains.integers(size) :][:size].reshape(picture.shape)
+                images[index] = (picture + noise).clip(0, 255)
             yield 1000 * ms, picture
 
-    return Simulated(sense(subject.sensor, pictures(), rng), frames, 1000 * frame_ms, truth)
+    events = sense(subject.sensor, pictures(), rng)
+    return Simulated(events, images, 1000 * frame_ms, _truth(subject, motion, pose))
 
 
-def _instants(pose: NDArray[np.void], px_per_mm: float, frame_ms: NDArray) -> list[int]:
-    """The milliseconds to draw: every 20, and whenever an edge has moved by most of a pixel."""
-    pupil = np.hypot(np.diff(pose["pupil_u"]), np.diff(pose["pupil_v"]))
-    speed = np.maximum(pupil, 0.6 * np.abs(np.diff(pose["upper_lid"]))) * px_per_mm
-    moved = np.flatnonzero(np.diff(np.r_[0, np.cumsum(speed)] // 0.7)) + 1
-    # Drawing a saccade's first millisecond keeps its events from being spread before it.
-    setting_off = np.flatnonzero(np.diff((speed > 0.04).astype(int)) > 0) + 1
-    steady = np.r_[frame_ms, frame_ms + FRAME_PERIOD_MS // 2]
-    instants = np.unique(np.r_[0, len(pose) - 1, moved, setting_off, steady])
-    return instants[instants < len(pose)].tolist()
+def _truth(subject: Subject, motion: Motion, pose: NDArray[np.void]) -> pd.DataFrame:
+    visible = visible_share(pose)
+    return pd.DataFrame(
+        {
+            "t_us": 1000 * np.arange(len(pose)),
+            **dict(zip(Ellipse._fields, pupil_ellipses(subject, pose).T, strict=True)),
+            "visible": visible,
+            "blink": visible < BLINK_BELOW,
+            "saccade": motion.saccade,
+            "yaw_deg": motion.gaze_deg[:, 0],
+            "pitch_deg": motion.gaze_deg[:, 1],
+            "diameter_mm": 2 * pupil_radius_mm(subject, motion),
+            "closure": motion.closure,
+        }
+    )
+
+
+def _instants(pose: NDArray[np.void], saccade: NDArray[np.bool_], camera: Camera) -> list[int]:
+    """The milliseconds to draw: every 20, every 6 in a saccade however small, and whenever an
+    edge has moved by most of a pixel, or by the width of the lens's blur."""
+    change = {name: np.abs(np.diff(pose[name])) for name in pose.dtype.names or ()}
+    pupil = np.hypot(change["pupil_u"], change["pupil_v"]) + change["pupil_radius"]
+    speed = np.maximum(pupil, 0.6 * change["upper_lid"]) * camera.px_per_mm
+    speed = np.maximum(speed, np.hypot(change["origin_x"], change["origin_y"]))
+    progress = np.maximum(speed / max(camera.blur_px, 0.7), saccade[:-1] / 6)
+    moved = np.flatnonzero(np.diff(np.r_[0, np.cumsum(progress)] // 1)) + 1
+    # Drawing a movement's first millisecond keeps its events from being spread before it.
+    setting_off = np.flatnonzero(np.diff(((speed > 0.04) | saccade[:-1]).astype(int)) > 0) + 1
+    steady = np.arange(EXPOSURE_OFFSET_MS, len(pose), FRAME_PERIOD_MS // 2)
+    return np.unique(np.r_[0, len(pose) - 1, moved, setting_off, steady]).tolist()

@@ -1,184 +1,268 @@
-"""Pictures of the eye in a given pose."""
+"""Pictures of the eye in a given pose, drawn row by row in layers: skin, eyeball, lashes."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from evpupil.compiled import compiled
-from evpupil.simulation.geometry import lid_margin, lid_shape
+from evpupil.simulation.geometry import lid_margin
 from evpupil.simulation.subject import Subject
 from evpupil.simulation.textures import (
     IRIS_SIDE,
     LASH_ROWS,
+    REFLECTION_SIDE,
     SIDE,
     TEXELS_PER_MM,
-    Image,
-    Textures,
     paint,
 )
+from evpupil.simulation.vectors import (
+    HALF,
+    ONE,
+    ZERO,
+    Image,
+    Texture,
+    f32,
+    inlined,
+    ramp,
+    sample,
+    span,
+    vectorised,
+)
 
-_LID_REACH_MM = 9.0
+_LID_REACH_MM = f32(9)
 """Skin further than this from an open lid's margin stays still when the lid moves."""
+_LANES = 16
+_MIDDLE, _TEXELS = f32(SIDE / 2), f32(TEXELS_PER_MM)
+
+
+class _Constants(NamedTuple):
+    px_per_mm: float
+    cos: float  # Of the camera's roll, in millimetres per pixel.
+    sin: float
+    pupil_grey: float
+    darkest_iris: float
+    limbus_mm: float
+    lash_mm: float
+    lash_lift: float
+    lash_root_mm: float
+    upper_rest: float
+    lower_rest: float
+    shadow: float
+    shadow_mm: float
+    corner_shadow: float
 
 
 class Renderer:
     """Draws one subject, in grey levels that may exceed 255."""
 
     def __init__(self, subject: Subject, rng: np.random.Generator) -> None:
-        self._subject, self._rng = subject, rng
+        anatomy, camera, lighting = subject.anatomy, subject.camera, subject.lighting
+        self._rng, self._glint_flicker = rng, camera.glint_flicker
         self._textures = paint(subject)
-        camera, lamps = subject.camera, np.random.default_rng([subject.seed, 2])
+        lamps = np.random.default_rng([subject.seed, 2])
         # Each glint's u and v from the cornea's centre, its width, and its peak grey level.
         self._glints = np.column_stack(
             [
-                lamps.normal(0, subject.lighting.glint_spread_mm, (camera.glints, 2))
+                lamps.normal(0, lighting.glint_spread_mm, (camera.glints, 2))
                 + 3.5 * np.sin(np.radians([camera.yaw_deg, camera.pitch_deg])),
                 camera.glint_mm * lamps.uniform(0.7, 1.4, camera.glints),
                 lamps.uniform(40, 160, camera.glints) / camera.glint_mm,
             ]
         )
-        anatomy = subject.anatomy
-        self._looks = (
+        constants = _Constants(
+            camera.px_per_mm,
+            math.cos(math.radians(camera.roll_deg)) / camera.px_per_mm,
+            math.sin(math.radians(camera.roll_deg)) / camera.px_per_mm,
             anatomy.pupil_grey,
+            anatomy.pupil_grey if anatomy.pupil_grey <= anatomy.iris_grey else 0,
             anatomy.limbus_mm,
             anatomy.lash_mm,
             anatomy.lash_lift,
             anatomy.lash_root_mm,
             -anatomy.upper_lid_mm,
             anatomy.lower_lid_mm,
-            subject.lighting.shadow,
-            subject.lighting.shadow_mm,
+            lighting.shadow,
+            lighting.shadow_mm,
+            lighting.corner_shadow,
         )
+        self._constants = np.array(constants, [(name, f32) for name in constants._fields])[()]
+        self._blur = cv2.getGaussianKernel(2 * math.ceil(2.5 * camera.blur_px) + 1, camera.blur_px)
+        self._sharp, self._cornea = np.empty((2, camera.height, camera.width), f32)
 
     def __call__(self, pose: np.void) -> Image:
         """The (height, width) picture of one `POSE`. Glints flicker from call to call."""
-        camera = self._subject.camera
-        glints = self._glints.copy()
-        glints[:, 3] *= self._rng.lognormal(0, camera.glint_flicker, len(glints))
-        image = _draw(
-            pose,
-            self._textures,
-            glints,
-            lid_shape(self._subject),
-            self._looks,
-            camera.px_per_mm,
-            math.radians(camera.roll_deg),
-        )
-        return np.asarray(cv2.GaussianBlur(image, (0, 0), camera.blur_px), np.float32)
+        _draw(pose, self._constants, *self._textures, self._sharp, self._cornea)
+        gains = self._rng.lognormal(0, self._glint_flicker, len(self._glints))
+        _shine(pose, self._constants, self._glints, gains, self._cornea, self._sharp)
+        return np.asarray(cv2.sepFilter2D(self._sharp, -1, self._blur, self._blur), np.float32)
 
 
-@compiled(fastmath=True)
+@vectorised
 def _draw(
     pose: Any,
-    textures: Textures,
-    glints: NDArray,
-    shape: tuple[float, float, float, float],
-    looks: tuple[float, ...],
-    px_per_mm: float,
-    roll: float,
-) -> Image:
-    pupil_grey, limbus, lash_mm, lash_lift, lash_root, upper_rest, lower_rest = looks[:7]
-    shadow, shadow_mm = looks[7:]
-    skin, lashes, iris, sclera, light, glow = textures
-    image = np.empty_like(light)
-    cos, sin = math.cos(roll) / px_per_mm, math.sin(roll) / px_per_mm
-    # Lashes point up from an open lid, and swing down over the eye as it shuts.
-    lift = lash_lift - (lash_lift + 0.7) * pose.closure
-    up, down = LASH_ROWS / (lash_mm * max(lift, 0.1)), LASH_ROWS / (lash_mm * max(0.2 - lift, 0.1))
-    for y in range(image.shape[0]):
-        for x in range(image.shape[1]):
-            dx, dy = x - pose.origin_x, y - pose.origin_y
-            u, v = cos * dx + sin * dy, cos * dy - sin * dx
-            upper = lid_margin(u, pose.upper_lid, shape)
-            lower = lid_margin(u, pose.lower_lid, shape)
-            column = SIDE / 2 + TEXELS_PER_MM * (u - shape[0])
-            opening = _step(min(v - upper, lower - v, lower - upper - 0.5 / px_per_mm) * px_per_mm)
-            grey = 0.0
-            if opening < 1:
-                if 2 * v < upper + lower:
-                    depth = -_unstretch(upper - v, upper - lid_margin(u, upper_rest, shape))
-                else:
-                    depth = _unstretch(v - lower, lid_margin(u, lower_rest, shape) - lower)
-                grey = (1 - opening) * _sample(skin, SIDE / 2 + TEXELS_PER_MM * depth, column)
-            if opening > 0:
-                eye = _eyeball(u, v, pose, iris, sclera, pupil_grey, limbus, px_per_mm)
-                lit = 1 - shadow * max(1 - max(v - upper, 0.0) / shadow_mm, 0.0)
-                grey += opening * (eye * lit + _shine(u, v, pose, glints))
-            above_roots = upper - v - lash_root * (1 - 0.7 * pose.closure)
-            along = above_roots * up if above_roots > 0 else -above_roots * down
-            if along < LASH_ROWS:
-                grey *= 1 - _sample(lashes, along, column)
-            image[y, x] = grey * light[y, x] + glow[y, x]
-    return image
+    eye: Any,
+    skin: Texture,
+    lashes: Texture,
+    iris: Texture,
+    sclera: Texture,
+    reflection: Texture,
+    light: Image,
+    glow: Image,
+    image: Image,
+    cornea: Image,
+) -> None:
+    """Fill `image`, and `cornea` with how much of a glint would reach each pixel."""
+    height, width = image.shape[0], _whole_vectors(image.shape[1])
+    u, v, upper, opening = _row(width), _row(width), _row(width), _row(width)
+    grey, ball, shade, white = _row(width), _row(width), _row(width), _row(width)
+    rows, columns, lash_columns = _row(width), _row(width), _row(width)
+    scratch = np.empty(width, np.uint32), np.empty(width, np.uint64)
+    for y in range(height):
+        for x in span(0, width):
+            dx, dy = f32(np.int32(x)) - pose.origin_x, f32(y) - pose.origin_y
+            u[x], v[x] = eye.cos * dx + eye.sin * dy, eye.cos * dy - eye.sin * dx
+        for x in span(0, width):
+            upper[x], opening[x], grey[x], columns[x] = _lids(u[x], v[x], pose, eye)
+        for x in span(0, width):
+            lash_columns[x] = columns[x]
+        sample(skin, grey, columns, 0, width, scratch)
+
+        start, stop = _positive(opening)
+        for x in span(start, stop):
+            white[x], ball[x], columns[x] = _sclera(u[x], v[x], pose, eye)
+        sample(sclera, ball, columns, start, stop, scratch)
+        for x in span(start, stop):
+            shade[x], rows[x], columns[x] = _iris(u[x], v[x], pose, eye)
+        sample(iris, rows, columns, start, stop, scratch)
+        for x in span(start, stop):
+            disc = eye.pupil_grey + shade[x] * (max(rows[x], eye.darkest_iris) - eye.pupil_grey)
+            ball[x] = disc + white[x] * (ball[x] - disc)
+        if reflection.size:
+            for x in span(start, stop):
+                rows[x] = f32(REFLECTION_SIDE / 2) + _TEXELS * (v[x] - pose.cornea_v)
+                columns[x] = f32(REFLECTION_SIDE / 2) + _TEXELS * (u[x] - pose.cornea_u)
+            sample(reflection, rows, columns, start, stop, scratch)
+            for x in span(start, stop):
+                ball[x] += (ONE - white[x]) * rows[x]
+        for x in span(start, stop):
+            grey[x] += opening[x] * (ball[x] * _lit(u[x], v[x] - upper[x], pose, eye) - grey[x])
+
+        for x in span(0, width):
+            rows[x] = _along_lashes(upper[x] - v[x], pose, eye)
+            shade[x] = f32(LASH_ROWS) - rows[x]
+        start, stop = _positive(shade)
+        sample(lashes, rows, lash_columns, start, stop, scratch)
+        for x in span(start, stop):
+            clear = ONE - rows[x] * f32(1 / 255)
+            grey[x], opening[x] = grey[x] * clear, opening[x] * clear
+        for x in span(0, image.shape[1]):
+            image[y, x] = grey[x] * light[y, x] + glow[y, x]
+            cornea[y, x] = opening[x] * light[y, x]
 
 
-@compiled(fastmath=True, inline="always")
-def _eyeball(
-    u: float,
-    v: float,
-    pose: Any,
-    iris: Image,
-    sclera: Image,
-    pupil_grey: float,
-    limbus_mm: float,
-    px_per_mm: float,
-) -> float:
-    du, dv = u - pose.iris_u, v - pose.iris_v
-    disc_u, disc_v = _unsquash(du, dv, pose)
-    white = _step((math.sqrt(disc_u**2 + disc_v**2) - pose.iris_radius) / limbus_mm)
-    grey = white * _sample(sclera, SIDE / 2 + TEXELS_PER_MM * dv, SIDE / 2 + TEXELS_PER_MM * du)
-    if white < 1:
-        disc_u, disc_v = _unsquash(u - pose.pupil_u, v - pose.pupil_v, pose)
-        radius = math.sqrt(disc_u**2 + disc_v**2) + 1e-6
-        outside = radius - pose.pupil_radius
-        # The iris's tissue stretches between the pupil's edge and the limbus.
-        zoom = (
-            IRIS_SIDE / 2 * (0.3 + 0.7 * outside / (pose.iris_radius - pose.pupil_radius)) / radius
-        )
-        tissue = _sample(iris, IRIS_SIDE / 2 + zoom * disc_v, IRIS_SIDE / 2 + zoom * disc_u)
-        edge = _step(outside * px_per_mm * pose.squash / 1.2)
-        grey += (1 - white) * (pupil_grey + edge * max(tissue - pupil_grey, 0.0))
-    return grey
+@inlined
+def _row(width: int) -> Image:
+    return np.empty(width, np.float32)
 
 
-@compiled(fastmath=True, inline="always")
-def _shine(u: float, v: float, pose: Any, glints: NDArray) -> float:
-    grey = 0.0
-    for i in range(len(glints)):
-        du, dv = u - pose.cornea_u - glints[i, 0], v - pose.cornea_v - glints[i, 1]
-        distance = (du * du + dv * dv) / (2 * glints[i, 2] ** 2)
-        if distance < 9:
-            grey += glints[i, 3] * math.exp(-distance)
-    return grey
+@inlined
+def _positive(values: Image) -> tuple[Any, Any]:
+    """The start and stop of a span of whole vectors that holds every positive value."""
+    count = np.int32(len(values))
+    start, stop = count, np.int32(0)
+    for x in span(0, len(values)):
+        start = min(start, np.int32(x) if values[x] > ZERO else count)
+        stop = max(stop, np.int32(np.int32(x) + 1) if values[x] > ZERO else np.int32(0))
+    return start // _LANES * _LANES, _whole_vectors(stop)
 
 
-@compiled(fastmath=True, inline="always")
-def _unsquash(du: float, dv: float, pose: Any) -> tuple[float, float]:
-    """An offset on the face, as an offset in the iris's own plane."""
-    extra = (du * pose.tilt_cos + dv * pose.tilt_sin) * (1 / pose.squash - 1)
-    return du + extra * pose.tilt_cos, dv + extra * pose.tilt_sin
+@inlined
+def _whole_vectors(count: int) -> int:
+    """Rounded up, since the pixels left over after the last whole vector are drawn one by one."""
+    return (count + _LANES - 1) // _LANES * _LANES
 
 
-@compiled(fastmath=True, inline="always")
-def _unstretch(depth: float, pulled: float) -> float:
-    """How far from the margin this skin lay before its lid was pulled towards the eye."""
+@inlined
+def _lids(u: Any, v: Any, pose: Any, eye: Any) -> tuple[Any, Any, Any, Any]:
+    """The upper margin's v, the share of the pixel between the lids, and the skin's texel."""
+    upper, lower = lid_margin(u, pose.upper_lid, pose), lid_margin(u, pose.lower_lid, pose)
+    opening = ramp(
+        min(min(v - upper, lower - v) * eye.px_per_mm, (lower - upper) * eye.px_per_mm - HALF)
+    )
+    above = v + v < upper + lower
+    depth = upper - v if above else v - lower
+    rest = lid_margin(u, eye.lower_rest + f32(above) * (eye.upper_rest - eye.lower_rest), pose)
+    # A lid that is pulled towards the eye stretches its skin.
+    pulled = upper - rest if above else rest - lower
     reach = _LID_REACH_MM + pulled
-    return depth * _LID_REACH_MM / reach if depth < reach else depth - pulled
+    depth = depth * _LID_REACH_MM / reach if depth < reach else depth - pulled
+    across = (u - pose.lid_shift) / pose.half_width
+    dragged = pose.lid_drag * max(ONE - across * across - depth / _LID_REACH_MM, ZERO)
+    row = _MIDDLE + _TEXELS * (-depth if above else depth)
+    return upper, opening, row, _MIDDLE + _TEXELS * (u - pose.lid_shift - dragged)
 
 
-@compiled(fastmath=True, inline="always")
-def _step(distance: float) -> float:
-    return min(max(distance + 0.5, 0.0), 1.0)
+@inlined
+def _sclera(u: Any, v: Any, pose: Any, eye: Any) -> tuple[Any, Any, Any]:
+    """The share of the pixel that is outside the limbus, and the sclera's texel."""
+    du, dv = u - pose.iris_u, v - pose.iris_v
+    white = ramp((_unsquash(du, dv, pose)[2] - pose.iris_radius) / eye.limbus_mm)
+    return white, _MIDDLE + _TEXELS * dv, _MIDDLE + _TEXELS * du
 
 
-@compiled(fastmath=True, inline="always")
-def _sample(texture: Image, row: float, column: float) -> float:
-    row = min(max(row, 0.0), texture.shape[0] - 1.001)
-    column = min(max(column, 0.0), texture.shape[1] - 1.001)
-    i, j = np.uint32(row), np.uint32(column)
-    top = texture[i, j] + (column - j) * (texture[i, j + 1] - texture[i, j])
-    bottom = texture[i + 1, j] + (column - j) * (texture[i + 1, j + 1] - texture[i + 1, j])
-    return top + (row - i) * (bottom - top)
+@inlined
+def _iris(u: Any, v: Any, pose: Any, eye: Any) -> tuple[Any, Any, Any]:
+    """The share of the pixel that is outside the pupil, and the iris's texel."""
+    du, dv, radius = _unsquash(u - pose.pupil_u, v - pose.pupil_v, pose)
+    outside, middle = radius - pose.pupil_radius, f32(IRIS_SIDE / 2)
+    # The iris's tissue stretches between the pupil's edge and the limbus.
+    zoom = (
+        middle * (f32(0.3) + f32(0.7) * outside / (pose.iris_radius - pose.pupil_radius)) / radius
+    )
+    edge = ramp(outside * eye.px_per_mm * pose.squash * f32(1 / 1.2))
+    return edge, middle + zoom * dv, middle + zoom * du
+
+
+@inlined
+def _unsquash(du: Any, dv: Any, pose: Any) -> tuple[Any, Any, Any]:
+    """An offset on the face as an offset in the iris's own plane, with its length."""
+    extra = (du * pose.tilt_cos + dv * pose.tilt_sin) * (ONE / pose.squash - ONE)
+    du, dv = du + extra * pose.tilt_cos, dv + extra * pose.tilt_sin
+    return du, dv, np.sqrt(du * du + dv * dv + f32(1e-9))
+
+
+@inlined
+def _lit(u: Any, below_lid: Any, pose: Any, eye: Any) -> Any:
+    across = (u - pose.lid_shift) / pose.half_width
+    under_lid = ONE - eye.shadow * max(ONE - max(below_lid, ZERO) / eye.shadow_mm, ZERO)
+    return under_lid * (ONE - eye.corner_shadow * across * across)
+
+
+@inlined
+def _along_lashes(above_lid: Any, pose: Any, eye: Any) -> Any:
+    """The lashes' row. They point up from an open lid, and swing down over the eye as it shuts."""
+    lift = eye.lash_lift - (eye.lash_lift + f32(0.7)) * pose.closure
+    above_roots = above_lid - eye.lash_root_mm * (ONE - f32(0.7) * pose.closure)
+    length = eye.lash_mm * max(lift if above_roots > ZERO else f32(0.2) - lift, f32(0.1))
+    return abs(above_roots) * f32(LASH_ROWS) / length
+
+
+@vectorised
+def _shine(
+    pose: Any, eye: Any, glints: NDArray, gains: NDArray, cornea: Image, image: Image
+) -> None:
+    height, width = image.shape
+    for i in range(len(glints)):
+        u, v = pose.cornea_u + glints[i, 0], pose.cornea_v + glints[i, 1]
+        at_x = pose.origin_x + eye.px_per_mm**2 * (eye.cos * u - eye.sin * v)
+        at_y = pose.origin_y + eye.px_per_mm**2 * (eye.sin * u + eye.cos * v)
+        sigma = glints[i, 2] * eye.px_per_mm
+        reach = int(4.3 * sigma) + 1
+        xs = np.arange(max(int(at_x) - reach, 0), min(int(at_x) + reach + 1, width))
+        profile = gains[i] * glints[i, 3] * np.exp(-0.5 * ((xs - at_x) / sigma) ** 2)
+        for y in range(max(int(at_y) - reach, 0), min(int(at_y) + reach + 1, height)):
+            fading = math.exp(-0.5 * ((y - at_y) / sigma) ** 2)
+            for k, x in enumerate(xs):
+                image[y, x] += cornea[y, x] * fading * profile[k]

@@ -8,7 +8,8 @@ import numpy as np
 from evpupil.events import Events
 from evpupil.simulation.sensor import sense
 from evpupil.simulation.subject import Subject
-from evpupil.simulation.textures import Image, cloud
+from evpupil.simulation.textures import cloud
+from evpupil.simulation.vectors import Image
 
 _PICTURES = 60
 

@@ -1,91 +1,13 @@
-"""Who is simulated, and through which camera: everything that stays fixed in a recording."""
+"""Who is simulated, and through which camera."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
-
-@dataclass(frozen=True)
-class Anatomy:
-    """Sizes in millimetres, and brightness in grey levels of an 8-bit frame."""
-
-    pupil_radius_mm: float
-    iris_radius_mm: float
-    limbus_mm: float
-    half_width_mm: float
-    upper_lid_mm: float
-    lower_lid_mm: float
-    lid_bend_mm: float
-    lid_skew: float
-    lid_shift_mm: float
-    lash_mm: float
-    lash_lift: float
-    lash_root_mm: float
-    lash_darkness: float
-    pupil_grey: float
-    iris_grey: float
-    sclera_grey: float
-    skin_grey: float
-    texture: float
-
-
-@dataclass(frozen=True)
-class Habits:
-    """How the eye moves. `kappa_deg` is the yaw and pitch from the visual to the optical axis."""
-
-    kappa_deg: tuple[float, float]
-    reaction_ms: float
-    saccade_slowness: float
-    blinks_per_s: float
-    blink_shift_deg: float
-    lid_tremor_mm: float
-    slip_mm: float
-    pupil_unrest: float
-
-
-@dataclass(frozen=True)
-class Camera:
-    """Where the camera looks from. `centre_px` is the pupil's place when looking straight ahead."""
-
-    width: int
-    height: int
-    px_per_mm: float
-    centre_px: tuple[float, float]
-    yaw_deg: float
-    pitch_deg: float
-    roll_deg: float
-    blur_px: float
-    glints: int
-    glint_mm: float
-    glint_flicker: float
-    glasses: bool
-
-
-@dataclass(frozen=True)
-class Lighting:
-    """`unevenness` is the spread of log brightness over the face. The upper lid's shadow takes
-    `shadow` of the light at its margin, and fades over `shadow_mm`."""
-
-    unevenness: float
-    shadow: float
-    shadow_mm: float
-    glint_spread_mm: float
-
-
-@dataclass(frozen=True)
-class Sensor:
-    """The event pixels. Thresholds are steps of log brightness, and rates are per sensor."""
-
-    on_threshold: float
-    off_threshold: float
-    mismatch: float
-    dark_grey: float
-    lag_ms: float
-    noise_per_s: float
-    noise_on_share: float
-    hot_pixels: int
-    hot_per_s: float
+from evpupil.simulation.rigs import RIG_SHARES, Rig, between, draw_traits
+from evpupil.simulation.traits import Anatomy, Camera, Habits, Lighting, Sensor
 
 
 @dataclass(frozen=True)
@@ -101,15 +23,19 @@ class Subject:
 
     @classmethod
     def draw(
-        cls, seed: int, side: str = "left", wide: bool = False, size: tuple[int, int] = (346, 260)
+        cls,
+        seed: int,
+        side: str = "left",
+        wide: bool | Rig = False,
+        size: tuple[int, int] = (346, 260),
     ) -> Subject:
         """A random user of EV-Eye's headset, or with `wide`, of any near-eye rig.
 
         Args:
             seed: The same seed gives the same person.
             side: Which eye; the right one's geometry mirrors the left's.
-            wide: Also draw faint pupils, small or large eyes, slow, noisy or insensitive
-                sensors, and restless headsets.
+            wide: Draw from all rigs, or from one kind: "infrared", "visible" (light), "steep" or
+                "close". Any may be turned, and have a slow, noisy or inverted sensor.
             size: The sensor's width and height. The eye fills the same share of any size.
         """
         rng = np.random.default_rng(seed)
@@ -118,17 +44,10 @@ class Subject:
 
         def pick(usual: tuple[float, float], widest: tuple[float, float] | None = None) -> float:
             """Half of a wide subject's values come from the wide range, so extremes mix."""
-            low, high = widest if wide and widest and rng.random() < 0.5 else usual
-            if low > 0:
-                return math.exp(rng.uniform(math.log(low), math.log(high)))
-            return rng.uniform(low, high)
+            return between(rng, *(widest if wide and widest and rng.random() < 0.5 else usual))
 
-        # Under infrared the pupil is far darker than the iris; in visible light it barely is,
-        # and the dim eye makes the sensor slow.
-        visible_light = wide and rng.random() < 0.35
-        pupil_grey = pick((4, 9))
-        iris_grey = pupil_grey * pick((1.05, 3.5)) if visible_light else pick((28, 55), (16, 80))
-        threshold = pick((0.2, 0.6)) if visible_light else pick((0.15, 0.25), (0.14, 0.45))
+        pupil_grey, iris_grey = pick((4, 9)), pick((28, 55), (16, 80))
+        threshold = pick((0.15, 0.25), (0.14, 0.45))
         anatomy = Anatomy(
             pupil_radius_mm=pick((1.8, 3.1), (1.3, 3.8)),
             iris_radius_mm=pick((5.5, 6.2)),
@@ -181,7 +100,7 @@ class Subject:
             off_threshold=threshold * pick((0.85, 1.2), (0.6, 1.7)),
             mismatch=pick((0.12, 0.2), (0.08, 0.45)),
             dark_grey=pick((2, 5), (1, 12)),
-            lag_ms=pick((2, 50)) if visible_light else pick((1, 3), (0.3, 15)),
+            lag_ms=pick((1, 3), (0.3, 15)),
             noise_per_s=pick((800, 2_500), (200, 30_000)),
             noise_on_share=pick((0.55, 0.8), (0.2, 0.95)),
             hot_pixels=int(pick((2, 6), (0, 80))),
@@ -193,4 +112,26 @@ class Subject:
             shadow_mm=pick((1.5, 2.5), (1, 6)),
             glint_spread_mm=pick((2, 2.4), (1.5, 6)),
         )
-        return cls(seed, anatomy, habits, camera, sensor, lighting)
+        subject = cls(seed, anatomy, habits, camera, sensor, lighting)
+        if not wide:
+            return subject
+        rig = rng.choice(list(RIG_SHARES), p=list(RIG_SHARES.values())) if wide is True else wide
+        return subject.but(**draw_traits(rng, rig, size, mirror))
+
+    def but(self, **traits: Any) -> Subject:
+        """The same subject with other values for some traits, as in `but(roll_deg=90)`."""
+        parts = {}
+        for part in ("anatomy", "habits", "camera", "sensor", "lighting"):
+            old = getattr(self, part)
+            names = traits.keys() & {field.name for field in fields(old)}
+            parts[part] = replace(old, **{name: traits.pop(name) for name in names})
+        if traits:
+            raise TypeError(f"a subject has no trait named {', '.join(traits)}")
+        return replace(self, **parts)
+
+    def steady(self) -> Subject:
+        """The same subject with a constant pupil and a firm headset, and without blinks or
+        microsaccades. Drift and the lids' tremor remain."""
+        return self.but(
+            blinks_per_s=0, microsaccades_per_s=0, slip_mm=0, pupil_unrest=0, reflexes_per_s=0
+        )

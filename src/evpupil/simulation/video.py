@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from evpupil.errors import InputError
 from evpupil.events import Events
 from evpupil.simulation.sensor import sense
-from evpupil.simulation.subject import Sensor
-from evpupil.simulation.textures import Image
+from evpupil.simulation.traits import Sensor
+from evpupil.simulation.vectors import Image
 
 VIDEO_SENSOR = Sensor(
     on_threshold=0.18,
