@@ -2,6 +2,7 @@
 #
 #     snakemake -j8 results/report.html                        # on simulated data
 #     snakemake -j8 results/report.html --config ev_eye=DIR    # on the real dataset
+#     snakemake -j8 results/report.html --config own_data=DIR  # on your own recordings too
 #
 # Under the folder that the setting `results` names:
 #
@@ -46,6 +47,11 @@ rule simulate:
 rule extract:
     input:
         CHECKED,
+
+
+rule samples:
+    input:
+        SAMPLES,
 
 
 rule track:

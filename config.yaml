@@ -8,6 +8,8 @@ ev_eye: null
 e_track: null
 angelopoulos: null
 three_et: null
+ini30: null
+own_data: null  # Your own recordings, as FOLDER/PARTICIPANT/NAME.EXT.
 
 results: results  # The folder that everything is written to.
 scale: null  # demo or full; see `scales` at the end. By default, full when ev_eye is given.
@@ -21,6 +23,7 @@ users:  # Models learn from `train`. Headline figures are those of `unseen`.
   angelopoulos:  # And E-Track, which shows the same people.
     train: [1, 2, 3, 4, 6, 7, 8, 10, 11, 13, 14, 15, 16, 17, 18, 20, 21, 22, 23, 25, 26, 27]
     unseen: [5, 9, 12, 19, 24]
+  # own_data: {unseen: [Ada]}  # By default, the last fifth by name; the others are trained on.
 
 # Amounts of work, where they differ from the defaults at the end of this file. A key that you set
 # outside `scales`, here or in your own file, has your value at any scale.

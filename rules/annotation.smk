@@ -1,11 +1,18 @@
 # The frame U-Net, and the frames that it labels.
 
+MASKED = [dataset for dataset in RECORDINGS if "masks" in DATASETS[dataset].expected]
+ANNOTATED = [
+    dataset
+    for dataset in having("trains")
+    if dataset in MASKED or any(source.frames for source in RECORDINGS[dataset].values())
+]
+
 
 rule train_annotator:
     """Train the U-Net that finds the pupil in frames, on the labelled ones."""
     input:
-        recordings=extracted("ev_eye"),
-        checked=checked("ev_eye"),
+        recordings=extracted(MASKED),
+        checked=checked(MASKED),
     output:
         model=f"{RESULTS}/models/annotator.onnx",
         history=f"{RESULTS}/models/annotator.history.csv",
@@ -31,7 +38,7 @@ rule test_annotator:
     """Score the annotator on the labelled frames that it did not train on."""
     input:
         holdout=rules.train_annotator.output.holdout,
-        recordings=extracted("ev_eye"),
+        recordings=extracted(MASKED),
     output:
         scores=directory(f"{RESULTS}/evaluation/annotator"),
     log:
@@ -50,8 +57,8 @@ rule test_annotator:
 rule choose_frames:
     """Draw the frames to annotate, and divide them among training and tests."""
     input:
-        recordings=extracted("ev_eye"),
-        checked=checked("ev_eye"),
+        recordings=extracted(ANNOTATED),
+        checked=checked(ANNOTATED),
     output:
         chosen=f"{RESULTS}/annotations/chosen.parquet",
     log:
@@ -65,7 +72,7 @@ rule choose_frames:
         code=code("choose_frames"),
         samples=config["samples"],
         split=config["split"],
-        users=config["users"]["ev_eye"],
+        users={dataset: INVENTORY.users[dataset] for dataset in ANNOTATED},
         seed=config["seed"],
     script:
         "../workflow_scripts/choose_frames.py"
@@ -76,7 +83,7 @@ rule annotate:
     input:
         chosen=rules.choose_frames.output.chosen,
         model=rules.train_annotator.output.model,
-        recordings=extracted("ev_eye"),
+        recordings=extracted(ANNOTATED),
     output:
         annotations=f"{RESULTS}/annotations/annotations.parquet",
     log:

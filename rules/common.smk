@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from evpupil.datasets.registry import DATASETS
 from evpupil.errors import InputError
 from evpupil.workflow import history, machine
 from evpupil.workflow.config import resolve
@@ -26,7 +27,8 @@ RESULTS = config["results"]
 SIMULATED = f"{RESULTS}/simulated"
 SIMULATED_DATASETS = INVENTORY.simulated
 EXTRACTED = f"{RESULTS}/extracted/{{dataset}}/{{name}}"
-RECORDINGS = INVENTORY.users
+SLICED = [d for d, sources in INVENTORY.sources.items() if any(s.slices for s in sources.values())]
+RECORDINGS = {d: sources for d, sources in INVENTORY.sources.items() if d not in SLICED}
 ENVIRONMENT = f"{workflow.basedir}/envs/evpupil.yaml"
 GPU = 1
 
@@ -42,7 +44,7 @@ CACHE = workflow.workflow_settings.cache is not None
 
 wildcard_constraints:
     dataset="|".join(RECORDINGS),
-    name=r"\w+",
+    name=r".+",
     method=r"\w+",
     user=r"\d+",
     part=r"\d+",
@@ -62,28 +64,33 @@ def memory(megabytes):
     return lambda wildcards, attempt: megabytes * attempt
 
 
-def extracted(*datasets):
-    """The folders of these datasets' recordings, or of all."""
+def having(use):
+    """The datasets of recordings that the registry gives this use."""
+    return [dataset for dataset in RECORDINGS if getattr(DATASETS[dataset], use)]
+
+
+def extracted(datasets):
+    """The folders of these datasets' recordings."""
     return [
         EXTRACTED.format(dataset=dataset, name=name)
-        for dataset in datasets or RECORDINGS
+        for dataset in datasets
         for name in RECORDINGS[dataset]
     ]
 
 
 def left_eyes(cohort):
-    """The Angelopoulos recordings of a cohort, each as its dataset and name."""
-    users = config["users"]["angelopoulos"][cohort]
+    """The recordings with gaze targets of a cohort, each as its dataset and name."""
     return [
-        ("angelopoulos", name)
-        for name, user in RECORDINGS["angelopoulos"].items()
-        if user in users and name.endswith("_left")
+        (dataset, name)
+        for dataset in having("has_gaze_targets")
+        for name, source in RECORDINGS[dataset].items()
+        if source.participant in INVENTORY.users[dataset][cohort] and source.eye == "left"
     ]
 
 
-def tracked(dataset):
-    """Likewise, the recordings of a dataset on which the trackers are compared."""
-    return [(dataset, name) for name in INVENTORY.tracked[dataset]]
+def tracked(datasets):
+    """Likewise, the recordings on which the trackers are compared."""
+    return [(dataset, name) for dataset in datasets for name in INVENTORY.tracked[dataset]]
 
 
 def each(pattern, recordings):
@@ -91,9 +98,9 @@ def each(pattern, recordings):
     return [pattern.format(dataset=d, name=name, method="default") for d, name in recordings]
 
 
-def checked(dataset):
-    """Wait for the verdict on a dataset, without rerunning when that is merely given again."""
-    return ancient(f"{RESULTS}/extracted/{dataset}.csv")
+def checked(datasets):
+    """Wait for the verdict on datasets, without rerunning when that is merely given again."""
+    return [ancient(f"{RESULTS}/extracted/{dataset}.csv") for dataset in datasets]
 
 
 def simulated(dataset, *users):
@@ -105,7 +112,7 @@ def simulated(dataset, *users):
 
 
 def raw_recording(wildcards):
-    return simulated(wildcards.dataset, RECORDINGS[wildcards.dataset][wildcards.name])
+    return simulated(wildcards.dataset, RECORDINGS[wildcards.dataset][wildcards.name].participant)
 
 
 def wildcard_values(wildcards):
@@ -115,9 +122,9 @@ def wildcard_values(wildcards):
 
 def shipped_samples(wildcards):
     """Only the simulator and E-Track, whose licence allows it, go into the weights that ship."""
-    if not E_TRACK_SAMPLES:
+    if "e_track" not in SAMPLED:
         sys.exit("Error: the target `weights` needs E-Track. Add --config e_track=DIR.")
-    return CLIPS + E_TRACK_SAMPLES
+    return [*CLIPS, SAMPLED["e_track"]]
 
 
 def tracker_settings(wildcards):

@@ -1,7 +1,7 @@
 # The thesis's detector: its samples, its training and its test.
 
-E_TRACK_SAMPLES = [f"{RESULTS}/samples/e_track"] if INVENTORY.e_track else []
-SAMPLES = [f"{RESULTS}/samples/ev_eye", *E_TRACK_SAMPLES]
+SAMPLED = {d: f"{RESULTS}/samples/{d}" for d in INVENTORY.sources if DATASETS[d].trains}
+SAMPLES = list(SAMPLED.values())
 ENCODER = f"{RESULTS}/models/encoder.safetensors"
 
 
@@ -25,51 +25,45 @@ rule donuts:
         "../workflow_scripts/donuts.py"
 
 
-rule samples:
-    """Pair each annotated frame with the events that lead up to it."""
-    input:
-        annotations=rules.annotate.output.annotations,
-        donuts=rules.donuts.output.donuts,
-        recordings=extracted("ev_eye"),
-    output:
-        samples=directory(f"{RESULTS}/samples/ev_eye"),
-    log:
-        f"{RESULTS}/logs/samples.log",
-    cache: CACHE
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=memory(1500),
-        runtime="2h",
-    params:
-        code=code("samples"),
-        window_events=config["sits"]["window_events"],
-        labels=config["labels"],
-    script:
-        "../workflow_scripts/samples.py"
+def recipe(dataset):
+    """The settings that shape a dataset's samples."""
+    keys = ["seed", "split", "donut", "sits", *([] if dataset in SLICED else ["samples", "labels"])]
+    return {"users": INVENTORY.users[dataset]} | {key: config[key] for key in keys}
 
 
-rule e_track_samples:
-    """Turn E-Track's labelled slices into samples."""
-    output:
-        samples=directory(f"{RESULTS}/samples/e_track"),
-    log:
-        f"{RESULTS}/logs/e_track_samples.log",
-    cache: CACHE
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=memory(1000),
-        runtime=30,
-    params:
-        code=code("e_track_samples"),
-        data=INVENTORY.e_track,
-        split=config["split"],
-        donut=config["donut"],
-        users=config["users"]["angelopoulos"],
-        seed=config["seed"],
-    script:
-        "../workflow_scripts/e_track_samples.py"
+for dataset, folder in SAMPLED.items():
+    recorded = [] if dataset in SLICED else [dataset]
+
+    rule:
+        """Pair a dataset's annotated frames, or its own labels, with the events before them."""
+        name:
+            f"{dataset}_samples"
+        input:
+            annotations=rules.annotate.output.annotations if dataset in ANNOTATED else [],
+            donuts=rules.donuts.output.donuts if dataset in ANNOTATED else [],
+            recordings=extracted(recorded),
+            checked=checked(recorded),
+        output:
+            samples=directory(folder),
+        log:
+            f"{RESULTS}/logs/{dataset}_samples.log",
+        cache: CACHE
+        conda:
+            ENVIRONMENT
+        resources:
+            mem_mb=memory(1500),
+            runtime="2h",
+        params:
+            code=code("samples"),
+            dataset=dataset,
+            slices=[
+                INVENTORY.digests[dataset, name]
+                for name in INVENTORY.sources[dataset]
+                if not recorded
+            ],
+            recipe=recipe(dataset),
+        script:
+            "../workflow_scripts/samples.py"
 
 
 rule fetch_encoder:
@@ -122,7 +116,7 @@ rule test_detector:
     input:
         **MODELS,
         samples=SAMPLES,
-        recordings=extracted("ev_eye"),
+        recordings=extracted(having("trains")),
     output:
         scores=directory(f"{RESULTS}/evaluation/detector"),
     log:

@@ -7,7 +7,7 @@ GAZE_MODELS = f"{RESULTS}/models/{{method}}"
 GAZE_METHODS = ["cnn_lstm", "cnn_lstm_no_skip"]
 GAZE_TRAINED = expand(GAZE_MODELS, method=GAZE_METHODS)
 GAZE_TESTED = left_eyes("unseen")
-BLINK_TESTED = GAZE_TESTED + tracked("three_et")
+BLINK_TESTED = GAZE_TESTED + tracked(having("tests_blinks"))
 
 
 rule simulate_angelopoulos:
@@ -58,7 +58,7 @@ rule train_cnn_lstm:
     input:
         train=each(GAZE_FRAMES, left_eyes("train")),
         unseen=each(GAZE_FRAMES, GAZE_TESTED),
-        checked=[checked("angelopoulos")] if RECORDINGS["angelopoulos"] else [],
+        checked=checked(having("has_gaze_targets")),
     output:
         models=directory(GAZE_MODELS),
     log:
@@ -143,8 +143,9 @@ rule score_blinks:
     params:
         code=code("score_blinks"),
         labels=config["labels"],
-        references=[str(path) for path in INVENTORY.references],
-        data=data_digest(INVENTORY.references),
+        references=[
+            str(s.reference) for d in RECORDINGS for s in RECORDINGS[d].values() if s.reference
+        ],
     script:
         "../workflow_scripts/score_blinks.py"
 
@@ -152,8 +153,8 @@ rule score_blinks:
 rule score_tobii:
     """Score calibrated gaze against EV-Eye's Tobii, or name the files that are missing."""
     input:
-        recordings=each(EXTRACTED, tracked("ev_eye")),
-        tracks=each(TRACK, tracked("ev_eye")),
+        recordings=each(EXTRACTED, tracked(having("has_gaze_reference"))),
+        tracks=each(TRACK, tracked(having("has_gaze_reference"))),
     output:
         scores=directory(f"{RESULTS}/evaluation/tobii"),
     log:

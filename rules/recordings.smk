@@ -1,6 +1,6 @@
 # From raw datasets, real or simulated, to extracted recordings.
 
-CHECKED = [f"{RESULTS}/extracted/{dataset}.csv" for dataset in RECORDINGS if RECORDINGS[dataset]]
+CHECKED = [f"{RESULTS}/extracted/{dataset}.csv" for dataset in RECORDINGS]
 SIMULATED_EV_EYE = f"{SIMULATED}/ev_eye/raw_data"
 
 
@@ -48,7 +48,7 @@ rule extract_recording:
         code=code("extract_recording"),
         job=wildcard_values,
         data=lambda wildcards: INVENTORY.digests.get((wildcards.dataset, wildcards.name), ""),
-        user=lambda wildcards: RECORDINGS[wildcards.dataset][wildcards.name],
+        user=lambda wildcards: RECORDINGS[wildcards.dataset][wildcards.name].participant,
     script:
         "../workflow_scripts/extract_recording.py"
 
@@ -56,7 +56,7 @@ rule extract_recording:
 rule check_recordings:
     """List a dataset's recordings, and stop the run if many are unreadable."""
     input:
-        recordings=lambda wildcards: extracted(wildcards.dataset),
+        recordings=lambda wildcards: extracted([wildcards.dataset]),
     output:
         table=f"{RESULTS}/extracted/{{dataset}}.csv",
     log:

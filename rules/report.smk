@@ -38,7 +38,7 @@ rule report:
     input:
         metrics=rules.join_metrics.output.metrics,
         evaluations=EVALUATIONS,
-        recordings=extracted(),
+        recordings=extracted(RECORDINGS),
         checked=CHECKED,
         samples=SAMPLES,
         annotations=rules.annotate.output.annotations,

@@ -2,7 +2,7 @@
 
 TRACK = f"{RESULTS}/tracks/{{method}}/{{dataset}}/{{name}}.parquet"
 # The simulated Angelopoulos users serve only the gaze stages.
-COMPARED = [dataset for dataset in RECORDINGS if dataset == "ev_eye" or config[dataset]]
+COMPARED = [dataset for dataset in RECORDINGS if DATASETS[dataset].trains or config[dataset]]
 TRACKS = [
     TRACK.format(method=method, dataset=dataset, name=name)
     for method in MODELS
@@ -36,7 +36,7 @@ rule track_recording:
 rule test_tracker:
     """Score the tracks against every reference that their recordings have."""
     input:
-        recordings=extracted(*COMPARED),
+        recordings=extracted(COMPARED),
         tracks=TRACKS,
         samples=SAMPLES,
         annotations=rules.annotate.output.annotations,
@@ -52,7 +52,8 @@ rule test_tracker:
     params:
         code=code("test_tracker"),
         labels=config["labels"],
-        references=[str(path) for path in INVENTORY.references],
-        data=data_digest(INVENTORY.references),
+        references=[
+            str(s.reference) for d in RECORDINGS for s in RECORDINGS[d].values() if s.reference
+        ],
     script:
         "../workflow_scripts/test_tracker.py"

@@ -24,7 +24,8 @@ def explained(config: str) -> str:
     head = config.partition(MARK)[0]
     blocks = []
     for name, kind in SECTIONS.items():
-        if all(field.default is not dataclasses.MISSING for field in dataclasses.fields(kind)):
+        fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else []
+        if fields and all(field.default is not dataclasses.MISSING for field in fields):
             lines = _lines(name, kind(), inspect.getdoc(kind).partition("\n")[0], "")
             blocks.append("".join(f"# {line}\n" for line in lines))
     return "\n".join([head + MARK, *blocks])

@@ -9,6 +9,6 @@ with running(snakemake) as job:
         job.output("chosen"),
         job.settings("samples", ChoiceSettings),
         job.settings("split", SplitSettings),
-        job.settings("users", Users),
+        job.settings("users", dict[str, Users]),
         job.params.seed,
     )

@@ -29,7 +29,7 @@ def clean(clean_tree, tmp_path_factory):
 def by_user(defective_tree, tmp_path_factory):
     recordings = extract_all("ev_eye", defective_tree, tmp_path_factory.mktemp("out"))
     assert len(recordings) == 9
-    return {recording.user: recording for recording in recordings.values()}
+    return {int(recording.participant): recording for recording in recordings.values()}
 
 
 def centres(masks):

@@ -10,7 +10,7 @@ from raw_datasets import edge_label, write_e_track
 
 from evpupil import Ellipse, InputError
 from evpupil.datasets import angelopoulos, e_track, ev_eye, three_et
-from evpupil.datasets.discovery import discover, e_track_files
+from evpupil.datasets.discovery import discover
 from evpupil.datasets.frames import repair_times
 
 
@@ -63,7 +63,7 @@ def test_the_pupil_is_read_however_the_labels_were_saved(tmp_path, delimiter, be
 def test_a_broken_row_of_labels_is_named(tmp_path):
     path = tmp_path / "user_1.csv"
     path.write_text('filename,region_shape_attributes\n1_1.png,{}\n2_2.png,"{""name"":""ell')
-    with pytest.raises(InputError, match="line 3"):
+    with pytest.raises(InputError, match=r"line 3|2_2\.png"):
         ev_eye.read_labels(path)
 
 
@@ -89,7 +89,8 @@ def test_an_e_track_slice_keeps_counts_that_wrapped(tmp_path):
     image[300, 7] = np.array([3, 30, 33]) * 10 % 256
     write_e_track(path, [(image, edge_label(Ellipse(200, 100, 50, 30, 20)))])
     (piece,) = e_track.read_slices(path, seed=0)
-    assert (piece.user, set(piece.events.x), set(piece.events.y)) == (12, {300}, {7})
+    assert (set(piece.events.x), set(piece.events.y)) == ({300}, {7})
+    assert discover("e_track", tmp_path)[0].participant == "12"
     assert np.bincount(piece.events.polarity).tolist() == [3, 30]
     assert piece.ellipse == pytest.approx((200, 100, 50, 30, 20), abs=0.6)
     path.write_bytes(path.read_bytes()[:-40])
@@ -102,7 +103,7 @@ def test_half_an_outline_is_no_reference():
 
 
 def test_real_e_track(real):
-    path = next(path for path in e_track_files(real / "e-track") if "user-2_" in path.name)
+    path = discover("e_track", real / "e-track", 2)[0].slices
     slices = list(e_track.read_slices(path, seed=0))
     assert [len(piece.events) for piece in slices] == [2000] * 176
     assert np.mean([piece.ellipse is not None for piece in slices]) > 0.9

@@ -5,22 +5,21 @@ import pandas as pd
 import pytest
 
 from evpupil import Ellipse, InputError
-from evpupil.datasets.discovery import discover, e_track_files
+from evpupil.datasets.discovery import discover
 from evpupil.datasets.extract import extract
 from evpupil.datasets.recording import Recording
-from evpupil.datasets.settings import Labels, Users
+from evpupil.datasets.settings import Users
 from evpupil.learning.annotator.training import FrameUNet, torch_predictor, train_annotator
 from evpupil.learning.settings import AnnotatorSettings, TrainingSettings
 from evpupil.samples.annotation import annotate, cpu_predictor
-from evpupil.samples.building import build_samples
+from evpupil.samples.building import Recipe, build_samples, build_slice_samples
 from evpupil.samples.choice import choose_frames
 from evpupil.samples.donuts import confidence, donut_pixels, draw_donuts
-from evpupil.samples.e_track import build_e_track_samples
 from evpupil.samples.settings import ChoiceSettings, DonutSettings, SplitSettings
 from evpupil.samples.shards import Windows, read_index
 from evpupil.simulation.ev_eye import write_user
 from evpupil.simulation.settings import EvEyeSimulation
-from evpupil.tracking.thesis.settings import PupilLimits
+from evpupil.tracking.thesis.settings import PupilLimits, SitsSettings
 
 USERS = Users(train=(1, 5), unseen=(2,))
 PUPIL = Ellipse(170, 130, 40, 30, 20)
@@ -50,7 +49,7 @@ def always_pupil(frames):
 
 def choose(recordings, folder, users=USERS, seed=0):
     path = folder / "chosen.parquet"
-    choose_frames(recordings, path, ChoiceSettings(12, 5), SplitSettings(), users, seed)
+    choose_frames(recordings, path, ChoiceSettings(12, 5), SplitSettings(), {"ev_eye": users}, seed)
     return pd.read_parquet(path)
 
 
@@ -59,16 +58,17 @@ def finish(recordings, folder, predict=always_pupil):
     annotations, donuts = folder / "annotations.parquet", folder / "donuts.npz"
     annotate(folder / "chosen.parquet", recordings, predict, annotations, PupilLimits(), threads=2)
     draw_donuts(annotations, donuts, DonutSettings())
-    build_samples(annotations, donuts, recordings, folder / "samples", 2000, Labels())
+    recipe = Recipe(USERS, sits=SitsSettings(window_events=2000))
+    build_samples("ev_eye", recordings, annotations, donuts, folder / "samples", recipe)
     return pd.read_parquet(annotations), read_index([folder / "samples"])
 
 
 def test_unlabelled_frames_are_chosen_by_seed_and_users_keep_apart(recordings, tmp_path):
     chosen = choose(recordings, tmp_path)
-    counts = {(1, "train"): 8, (1, "validation"): 2, (1, "seen"): 2, (2, "unseen"): 5}
-    assert chosen.value_counts(["user", "split"]).to_dict() == counts
+    counts = {("1", "train"): 8, ("1", "validation"): 2, ("1", "seen"): 2, ("2", "unseen"): 5}
+    assert chosen.value_counts(["participant", "split"]).to_dict() == counts
     labelled = Recording(recordings[0]).labels(0)["frame"]
-    assert len(labelled) and not chosen.query("user == 1")["frame"].isin(labelled).any()
+    assert len(labelled) and not chosen.query("participant == '1'")["frame"].isin(labelled).any()
     assert choose(recordings[::-1], tmp_path).equals(chosen)
     assert not choose(recordings, tmp_path, seed=1).equals(chosen)
 
@@ -78,8 +78,8 @@ def test_a_sample_holds_the_events_up_to_its_labels_time(recordings, tmp_path):
     _, index = finish(recordings, tmp_path)
     assert list(index["t_us"]) == list(chosen["frame_t_us"] + 5000)
     for row, found in zip(index.itertuples(), Windows(index), strict=True):
-        expected = Recording(recordings[row.user - 1]).events().window(row.t_us, 2000)
-        np.testing.assert_array_equal(found.columns[1:], expected.columns[1:])
+        expected = Recording(recordings[int(row.participant) - 1]).events().window(row.t_us, 2000)
+        np.testing.assert_array_equal(found.columns, expected.columns)
         pupil = Ellipse(*(getattr(row, name) for name in Ellipse._fields))
         np.testing.assert_allclose(pupil, PUPIL, atol=1)
         assert row.confidence == confidence(expected, donut_pixels(pupil, 346, 260, 5))
@@ -117,7 +117,12 @@ def test_the_annotator_learns_and_both_predictors_agree(recordings, tmp_path):
     held_out = pd.read_parquet(holdout)
     assert len(held_out) == round(0.2 * sum(Recording(r).checks["pairs"] for r in recordings))
     for row in held_out.itertuples():
-        label = Recording(recordings[row.user - 1]).labels(0).set_index("frame").loc[row.frame]
+        label = (
+            Recording(recordings[int(row.participant) - 1])
+            .labels(0)
+            .set_index("frame")
+            .loc[row.frame]
+        )
         assert (row.reference_x_px, row.reference_y_px) == pytest.approx(label[["x_px", "y_px"]])
     frames = Recording(recordings[0]).pairs().images[:2]
     onnx, eager = cpu_predictor(model)(frames), torch_predictor(model)(frames)
@@ -135,15 +140,14 @@ def test_the_real_fragments_give_samples_from_the_one_recording_with_events(real
     recordings = extracted(real / "ev-eye", tmp_path / "extracted")
     choose(recordings, tmp_path)
     _, index = finish(recordings, tmp_path)
-    assert set(index["user"]) == {5} and len(index) >= 9 and index["count"].max() == 2000
+    assert set(index["participant"]) == {"5"} and len(index) >= 9 and index["count"].max() == 2000
 
 
 def test_e_track_slices_join_with_unseen_users_kept_out_of_training(real, tmp_path):
-    files = sorted(e_track_files(real / "e-track"), key=lambda path: path.stat().st_size)[:3]
-    trained, unseen, _ = (int(path.name.split("-")[1].split("_")[0]) for path in files)
-    users = Users((trained,), (unseen,))
-    build_e_track_samples(files, tmp_path, SplitSettings(), DonutSettings(), users, seed=0)
+    files = sorted(discover("e_track", real / "e-track"), key=lambda s: s.slices.stat().st_size)[:3]
+    trained, unseen, _ = (source.participant for source in files)
+    build_slice_samples("e_track", files, tmp_path, Recipe(Users((trained,), (unseen,))))
     index = read_index([tmp_path])
-    splits = index.groupby("user")["split"].agg(set).to_dict()
+    splits = index.groupby("participant")["split"].agg(set).to_dict()
     assert splits == {trained: {"train", "validation", "seen"}, unseen: {"unseen"}}
     assert index["confidence"].median() > 0.5

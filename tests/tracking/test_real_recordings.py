@@ -3,7 +3,7 @@
 import numpy as np
 
 import evpupil
-from evpupil.datasets.discovery import discover, e_track_files
+from evpupil.datasets.discovery import discover
 from evpupil.datasets.e_track import read_slices
 from evpupil.datasets.extract import extract
 from evpupil.evaluation.references import references
@@ -11,7 +11,7 @@ from evpupil.evaluation.track_scores import blink_scores, compare
 
 
 def test_an_unseen_e_track_user_is_found_to_a_pixel(real):
-    path = next(path for path in e_track_files(real / "e-track") if "user-12_" in path.name)
+    path = discover("e_track", real / "e-track", 12)[0].slices
     detector, errors = evpupil.Detector(), []
     for piece in read_slices(path, seed=0):
         if piece.ellipse:

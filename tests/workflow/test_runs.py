@@ -76,7 +76,7 @@ def test_the_cache_serves_each_recording_its_own_result(simulated, project, tmp_
         assert project.run("extract", "--cache", environment=environment, results=directory).jobs
         recordings = [Recording(path) for path in results.glob("extracted/ev_eye/*")]
         ran = sorted(path.stem for path in results.glob("logs/extract_recording/*/*.json"))
-        return {recording.user: len(recording.events()) for recording in recordings}, ran
+        return {int(r.participant): len(r.events()) for r in recordings}, ran
 
     counts, ran = extract("first")
     assert len(ran) == 2 and counts[1] != counts[44]

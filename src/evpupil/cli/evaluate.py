@@ -87,7 +87,7 @@ def _read_labels(
     with path.open("rb") as file:
         start = file.read(4096).lower()
     if b"region_shape_attributes" in start:
-        table = ev_eye.read_labels(path, first_us)
+        table = ev_eye.read_labels(path, (first_us, last_us))
         offset_us = Labels().exposure_offset_us if offset_us is None else offset_us
     elif start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"("):
         table = three_et.read_labels(path)

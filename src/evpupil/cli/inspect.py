@@ -1,5 +1,6 @@
 """evpupil inspect: what a recording or a dataset's folder holds, lacks and has wrong."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +11,7 @@ from evpupil.cli import shared
 from evpupil.errors import InputError
 
 if TYPE_CHECKING:
-    from evpupil.datasets.discovery import Source
+    from evpupil.datasets.dataset import Source
     from evpupil.io.events.survey import Survey
 
 Facts = dict[str, str]
@@ -27,7 +28,7 @@ def inspect(
     jobs: shared.Jobs = None,
 ) -> None:
     """Describe recordings or a dataset: rates, hot pixels, faults."""
-    items = [item for path in paths for item in (_contents(path) if path.is_dir() else [path])]
+    items = [item for path in paths for item in _contents(path)]
     describe = partial(_describe, reading=shared.reading(size, camera, columns, time_unit))
     failures = 0
     for item, facts in zip(items, shared.for_each(describe, items, jobs), strict=True):
@@ -44,35 +45,35 @@ def inspect(
         raise typer.Exit(1)
 
 
-def _contents(folder: Path) -> list[Path | Source]:
-    """The recordings of the public datasets under a folder; failing those, its event files."""
-    from evpupil.datasets import discovery
+def _contents(path: Path) -> list[Path | Source]:
+    """A file; or the datasets' recordings under a folder and, unless they are public, its files."""
     from evpupil.io.events.stream import READERS
+
+    if not path.is_dir() and (path.suffix.lower() in READERS or not path.exists()):
+        return [path]
+    from evpupil.datasets.discovery import discover_any
+    from evpupil.datasets.registry import DATASETS
     from evpupil.io.tracks.reading import is_track
 
-    found: list[Path | Source] = []
-    reasons = []
-    for dataset in discovery.DATASETS:
-        try:
-            found += discovery.discover(dataset, folder)
-        except InputError as error:
-            reasons.append(str(error).removeprefix(f"{dataset}: "))
-    # Every dataset gives the same reason for archives; only one knows of a recording held twice.
-    reasons = list(
-        dict.fromkeys(reason for reason in reasons if "no recordings. Exp" not in reason)
-    )
-    found += [] if found else sorted(folder.rglob("*.tfrec"))
-    files = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in READERS)
-    found += [] if found else [path for path in files if path.is_file() and not is_track(path)]
-    if not found:
-        raise InputError(reasons[0] if reasons else f"{folder} holds no event files and no dataset")
-    return found
+    if not path.is_dir():
+        with suppress(InputError):  # It may be a file of slices, which only its dataset reads.
+            return [s for s in discover_any(path.parent) if s.slices == path] or [path]
+        return [path]
+    files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in READERS]
+    loose = [file for file in files if file.is_file() and not is_track(file)]
+    try:
+        sources = discover_any(path)
+    except InputError:
+        if not loose:
+            raise
+        return [*loose]
+    return [*sources, *([] if DATASETS[sources[0].dataset].url else loose)]
 
 
 def _describe(item: Path | Source, reading: dict[str, Any]) -> Facts:
     if not isinstance(item, Path):
-        return _describe_recording(item)
-    return _describe_slices(item) if item.suffix == ".tfrec" else _describe_file(item, reading)
+        return _describe_slices(item, item.slices) if item.slices else _describe_recording(item)
+    return _describe_file(item, reading)
 
 
 def _describe_file(path: Path, reading: dict[str, Any]) -> Facts:
@@ -82,14 +83,22 @@ def _describe_file(path: Path, reading: dict[str, Any]) -> Facts:
     stream = stream_events(path, **reading)
     facts = {"format": stream.format, "sensor": f"{stream.width}x{stream.height}"}
     facts |= _event_facts(survey(shared.with_progress(stream), stream.width, stream.height))
+    if stream.camera:
+        facts["camera"] = stream.camera
+    if len(triggers := stream.triggers):
+        channels = ", ".join(map(str, sorted(set(triggers["channel"].tolist()))))
+        first_us, last_us = triggers["t_us"][[0, -1]]
+        facts["triggers"] = f"{len(triggers):,} on channel {channels}, {first_us} to {last_us} us"
     return facts | {"faults": "; ".join(stream.faults.describe()) or "none"}
 
 
-def _describe_slices(path: Path) -> Facts:
-    from evpupil.datasets.e_track import read_slices
+def _describe_slices(source: Source, path: Path) -> Facts:
+    from evpupil.datasets.registry import DATASETS
 
-    usable = [piece.ellipse is not None for piece in read_slices(path, seed=0)]
-    return {"format": "E-Track", "slices": f"{len(usable):,}, {sum(usable):,} with a usable label"}
+    dataset = DATASETS[source.dataset]
+    usable = [piece.ellipse is not None for piece in dataset.read_slices(path, 0)]
+    slices = f"{len(usable):,}, {sum(usable):,} with a usable label"
+    return {"format": dataset.title, "slices": slices}
 
 
 def _describe_recording(source: Source) -> Facts:
@@ -105,7 +114,8 @@ def _describe_recording(source: Source) -> Facts:
         recording = extract(source, Path(folder))
         facts = {}
         if recording.has_events:
-            facts = _event_facts(survey(recording.stream(), recording.width, recording.height))
+            facts = {"sensor": f"{recording.width}x{recording.height}"}
+            facts |= _event_facts(survey(recording.stream(), recording.width, recording.height))
     counts = {"frames": "frames", "labels": "labels", "masks": "pairs"}
     facts |= {
         name: f"{recording.checks[key]:,}" for name, key in counts.items() if recording.checks[key]

@@ -1,4 +1,4 @@
-"""The verdict on all extracted recordings: a few unreadable ones are tolerated, many are not."""
+"""Whether a recording's parts belong together, and whether enough of a dataset is readable."""
 
 import logging
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from evpupil.datasets.dataset import Span
 from evpupil.datasets.recording import Recording
 from evpupil.datasets.settings import Checks
 from evpupil.errors import InputError
@@ -13,6 +14,20 @@ from evpupil.files import atomic_path
 
 log = logging.getLogger(__name__)
 _SHOWN = 10
+_MARGIN_US = 200_000  # Frames and labels may start this long before the events, or outlast them.
+
+
+def outside(what: str, t_us: pd.Series, events: Span) -> str | None:
+    """A sentence if any of these frames or labels lie well before or after the events."""
+    beyond_s = pd.concat([events[0] - t_us, t_us - events[1]]) / 1e6
+    beyond_s = beyond_s[beyond_s > _MARGIN_US / 1e6]
+    if beyond_s.empty:
+        return None
+    side = "before" if events[0] - t_us.min() > t_us.max() - events[1] else "after"
+    return (
+        f"{len(beyond_s):,} of {len(t_us):,} {what} lie outside the events, "
+        f"up to {beyond_s.max():,.1f} s {side} them"
+    )
 
 
 def check_recordings(folders: Sequence[Path], table: Path, settings: Checks) -> None:
@@ -35,8 +50,9 @@ def check_recordings(folders: Sequence[Path], table: Path, settings: Checks) -> 
         for fault in faults:
             log.warning("Going on without the unreadable part of %s %s", dataset, fault)
     rows = [
-        {"dataset": r.dataset, "recording": r.name, "user": r.user, "simulated": r.simulated}
-        | {"skipped": " ".join(r.skipped), "unreadable": " ".join(r.errors)}
+        {"dataset": r.dataset, "recording": r.name, "user": r.participant}
+        | {"simulated": r.simulated, "skipped": " ".join(r.skipped)}
+        | {"unreadable": " ".join(r.errors)}
         | r.checks
         for r in recordings
     ]

@@ -9,16 +9,19 @@ import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evpupil.datasets import angelopoulos
+from evpupil.datasets.dataset import Dataset, Slice, Source
+from evpupil.datasets.layouts import nothing_found, walk
 from evpupil.ellipse import Ellipse
 from evpupil.errors import InputError
 from evpupil.events import Events
 
 WIDTH, HEIGHT = 346, 260
+_EXAMPLE = "file_user-10_00-500.tfrec"
 _MAX_RECORD_BYTES = 2**20
 
 # An ellipse through the marked pixels counts as a reference when they are this many, reach this
@@ -28,31 +31,28 @@ _SECTORS, _MIN_SECTORS = 12, 8
 _MAX_MEAN_DISTANCE_PX = 2.5
 
 
-class Slice(NamedTuple):
-    """One slice, the `position`-th of its file.
-
-    Its events have no times, so `t_us` only numbers them. `ellipse` is None where the marked
-    pixels give no usable reference.
-    """
-
-    user: int
-    position: int
-    events: Events
-    ellipse: Ellipse | None
+def find(dataset: str, root: Path, participant: str | None) -> list[Source]:
+    """Each `.tfrec` file. The published sets share their users, so they are pooled."""
+    paths, sources = list(walk(root)), []
+    for path in sorted(Path(path) for path in paths if path.lower().endswith(".tfrec")):
+        if not (named := re.search(r"user-0*(\d+)_", path.name, re.IGNORECASE)):
+            raise InputError(f"{path}: expected a name such as {_EXAMPLE}")
+        name = f"{path.parent.name}/{path.stem}"
+        sources.append(Source(dataset, name, named[1], "", "", root, slices=path))
+    if not sources:
+        raise nothing_found(root, paths, f"data/tfrecord_0/{_EXAMPLE}")
+    return sources
 
 
 def read_slices(path: Path, seed: int) -> Iterator[Slice]:
     """The slices of one `.tfrec` file, each in an order drawn independently of its labels."""
-    named = re.search(r"user-(\d+)_", path.name, re.IGNORECASE)
-    if not named:
-        raise InputError(f"{path}: expected a name such as file_user-10_00-500.tfrec")
     rng = np.random.default_rng([seed, zlib.crc32(path.name.encode())])
     try:
-        for position, record in enumerate(_records(path)):
+        for record in _records(path):
             features = _features(record)
             image = features["image"].reshape(WIDTH, HEIGHT, 3)
             x, y = np.divmod(np.flatnonzero(features["label"].view(bool)), HEIGHT)
-            yield Slice(int(named[1]), position, _expand(image, rng), edge_ellipse(x, y))
+            yield Slice(_expand(image, rng), edge_ellipse(x, y))
     except (EOFError, gzip.BadGzipFile, zlib.error, LookupError, ValueError) as error:
         raise InputError(
             f"{path} is not a whole E-Track file ({error}). Download it again, or remove it."
@@ -116,3 +116,19 @@ def _fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
         length |= message[at] << shift
         yield number, message[at + 1 : at + 1 + length]
         at += 1 + length
+
+
+DATASET = Dataset(
+    name="e_track",
+    title="E-Track",
+    licence="MIT",
+    credit="Li et al. 2023",
+    url="https://github.com/nealsonli/E-Track",
+    same_people_as=angelopoulos.DATASET,
+    find=find,
+    sensor=(WIDTH, HEIGHT),
+    read_slices=read_slices,
+    trains=True,
+    trains_on_labels=True,
+    reference="edge_fit",
+)

@@ -1,24 +1,42 @@
 """EV-Eye (Zhao et al. 2023): its frames, hand-drawn ellipses and masks."""
 
-import csv
 import json
 import math
 import re
 from collections import defaultdict
-from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from evpupil.datasets.dataset import TRUTH_FILE, Dataset, Size, Span
 from evpupil.datasets.frames import list_frames, parse_names, repair_times
+from evpupil.datasets.layouts import Layout
 from evpupil.ellipse import Ellipse
 from evpupil.errors import InputError
+from evpupil.io.tables import read_table
 
 WIDTH, HEIGHT = 346, 260
 _FRAME = re.compile(r"(?P<frame>\d{1,9})_(?P<t_us>\d{1,18})\.png", re.IGNORECASE)
 _SHAPE = "region_shape_attributes"
+_COLUMNS = {"file": ("filename",), "shape": (_SHAPE,)}
+_SESSION = r"/user(?P<user>\d+)/(?:[^/]+/)*?(?P<eye>left|right)/(?:[^/]+/)*?"
+_SESSION += r"session_(?P<session>\d+_\d+_\d+)/(?:[^/]+/)*?"
+_LAYOUT = Layout(
+    "raw_data/Data_davis/user1/left/session_1_0_2/events/events.txt",
+    "user{user}_{eye}_{session}",
+    {
+        "events": _SESSION + r"events\.txt",
+        "frames": _SESSION + "frames",
+        "labels": _SESSION + r"user_?\d+\.csv",
+        "dense_labels": r"/session_(?P<session>\d+_\d+_\d+)/"
+        r"(?P<eye>left|right)\d+user(?P<user>\d+)_labelled\.csv",
+        "masks": r"/(?P<eye>left|right)/user(?P<user>\d+)_session_(?P<session>\d+_\d+_\d+)\.h5",
+        "truth": _SESSION + re.escape(TRUTH_FILE),
+    },
+    unlisted=("processed_data", "data_davis_predict", "data_tobii"),
+)
 
 
 def read_frames(folder: Path) -> pd.DataFrame:
@@ -26,7 +44,7 @@ def read_frames(folder: Path) -> pd.DataFrame:
     return list_frames(folder, _FRAME, "000001_1658487135857580.png")
 
 
-def read_labels(path: Path, first_event_us: int | None = None) -> pd.DataFrame:
+def read_labels(path: Path, events: Span | None = None, size: Size | None = None) -> pd.DataFrame:
     """`frame`, repaired `t_us` and the pupil's ellipse, from either kind of label file.
 
     Both are exports of the VGG Image Annotator, with a row for every frame. Where a frame has
@@ -36,7 +54,7 @@ def read_labels(path: Path, first_event_us: int | None = None) -> pd.DataFrame:
     frames = parse_names(shapes, _FRAME)
     if unknown := [file for file in shapes if shapes[file] and not _FRAME.fullmatch(file)]:
         raise InputError(f"{path}: {unknown[0]!r} is not a name like 000010_1657711084817717.png")
-    frames = repair_times(frames, first_event_us)
+    frames = repair_times(frames, events[0] if events else None)
     frames = frames.loc[[bool(shapes[file]) for file in frames["file"]]].reset_index(drop=True)
     pupils = [min(shapes[file], key=lambda e: e.major_px * e.minor_px) for file in frames["file"]]
     return frames[["frame", "t_us"]].join(pd.DataFrame(pupils, columns=list(Ellipse._fields)))
@@ -64,22 +82,13 @@ def read_masks(path: Path) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
 
 def _read_shapes(path: Path) -> dict[str, list[Ellipse]]:
     """The ellipses drawn on each file, which for most files is none."""
-    lines = path.read_text("utf-8-sig", "replace").splitlines()
-    table = list(dropwhile(lambda line: _SHAPE not in line.lower(), lines))
-    if not table:
-        raise InputError(f"{path} has no column {_SHAPE}, so it is not one of EV-Eye's label files")
+    table = read_table(path, _COLUMNS, text=_COLUMNS)
     shapes: dict[str, list[Ellipse]] = defaultdict(list)
-    number = 0
-    try:
-        reader = csv.reader(table, delimiter=csv.Sniffer().sniff(table[0], ",;\t|").delimiter)
-        header = [name.strip().lower() for name in next(reader)]
-        file_at, shape_at = header.index("filename"), header.index(_SHAPE)
-        for number, row in enumerate(reader, 1):  # noqa: B007 (the message needs it)
-            if any(cell.strip() for cell in row):
-                shapes[row[file_at].strip()] += _ellipses(json.loads(row[shape_at].strip() or "{}"))
-    except (csv.Error, ValueError, LookupError, TypeError, AttributeError) as error:
-        line = len(lines) - len(table) + 1 + number
-        raise InputError(f"{path}, line {line}: not a row of labels ({error!r})") from error
+    for file, shape in table.to_numpy():
+        try:
+            shapes[file] += _ellipses(json.loads(shape or "{}"))
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise InputError(f"{path}: the shape on {file} is broken ({error!r})") from error
     return shapes
 
 
@@ -90,3 +99,31 @@ def _ellipses(shape: dict) -> list[Ellipse]:
     rx, ry = (shape["r"],) * 2 if "r" in shape else (shape["rx"], shape["ry"])
     angle = math.degrees(shape.get("theta", 0))
     return [Ellipse.from_axes(shape["cx"], shape["cy"], 2 * rx, 2 * ry, angle)]
+
+
+DATASET = Dataset(
+    name="ev_eye",
+    title="EV-Eye",
+    licence="CC BY-NC 4.0",
+    credit="Zhao et al. 2023",
+    url="https://github.com/Ningreka/EV-Eye",
+    find=_LAYOUT.find,
+    sensor=(WIDTH, HEIGHT),
+    expected={
+        "events": "there is no events.txt",
+        "frames": "there are no frames",
+        "labels": "no label file holds an ellipse",
+        "masks": "there is no .h5 file of masks",
+    },
+    read_frames=read_frames,
+    read_labels=read_labels,
+    label_signature=_SHAPE.encode(),
+    read_masks=read_masks,
+    trains=True,
+    has_gaze_reference=True,
+    thesis_recording="user1_left_1_0_2",
+    full_scale=True,
+    simulated=lambda user, plan: [
+        (_LAYOUT.called(user, eye, take), eye) for eye in plan["eyes"] for take in plan["sessions"]
+    ],
+)

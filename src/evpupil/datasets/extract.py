@@ -4,9 +4,8 @@ import dataclasses
 import json
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,47 +13,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evpupil.datasets import angelopoulos, ev_eye, three_et
-from evpupil.datasets.discovery import TRUTH_FILE, Source
-from evpupil.datasets.frames import read_image, repair_times
-from evpupil.datasets.recording import (
-    FORMAT_VERSION,
-    LABEL_TYPES,
-    SUMMARY_FILE,
-    Recording,
-    write_truth,
-)
+from evpupil.datasets.checks import outside
+from evpupil.datasets.dataset import Source, Span
+from evpupil.datasets.frames import read_image, repair_times, unpack_frames
+from evpupil.datasets.recording import FORMAT_VERSION, LABEL_TYPES, SUMMARY_FILE, Recording
+from evpupil.datasets.registry import DATASETS
 from evpupil.errors import InputError
 from evpupil.events import Events
 from evpupil.files import atomic_path
 from evpupil.io.events.parquet import EventFile, write_events
 from evpupil.io.events.stream import stream_events
+from evpupil.io.labels import coverage_fault
 
 log = logging.getLogger(__name__)
 
-_SENSORS = {"ev_eye": (346, 260), "angelopoulos": (346, 260), "three_et": (640, 480)}
-_EXPECTED = {
-    "ev_eye": {
-        "events": "there is no events.txt",
-        "frames": "there are no frames",
-        "labels": "no label file holds an ellipse",
-        "masks": "there is no .h5 file of masks",
-    },
-    "angelopoulos": {"events": "there is no events.aerdat", "frames": "there are no frames"},
-    "three_et": {
-        "events": "there is no .h5 file of events",
-        "labels": "there is no label.txt (the test set's labels are not public)",
-    },
-}
 _COUNTS = {"events": "events", "frames": "frames", "labels": "labels", "masks": "pairs"}
-_FILES = (
-    SUMMARY_FILE,
-    TRUTH_FILE,
-    "events.parquet",
-    "frames.parquet",
-    "labels.parquet",
-    "pairs.npz",
-)
+_TABLES = ("events", "frames", "labels", "reference", "truth")
 
 
 def extract(source: Source, folder: Path) -> Recording:
@@ -63,15 +37,22 @@ def extract(source: Source, folder: Path) -> Recording:
     The summary is written last, so a folder that was left half-done is refused on reading.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    for name in _FILES:
+    for name in (SUMMARY_FILE, "pairs.npz", *(f"{table}.parquet" for table in _TABLES)):
         (folder / name).unlink(missing_ok=True)
+    for frame in folder.glob("frames/frame-*.png"):
+        frame.unlink()
     _Extraction(source, folder).run()
     return Recording(folder)
 
 
 class _Extraction:
+    """Has a method for each part of a `Source`."""
+
     def __init__(self, source: Source, folder: Path) -> None:
-        self.source, self.folder = source, folder
+        self.source, self.folder, self.dataset = source, folder, DATASETS[source.dataset]
+        self.size = self.dataset.sensor
+        self.span: Span | None = None
+        self.marks_blinks = False
         self.checks = dict.fromkeys(_COUNTS.values(), 0)
         self.errors: dict[str, str] = {}
         self.notes: list[str] = []
@@ -80,18 +61,9 @@ class _Extraction:
 
     def run(self) -> None:
         source = self.source
-        steps: dict[str, tuple[Path | None, Callable[[Path], None]]] = {
-            "events": (source.events, self.events),
-            "frames": (source.frames, self.frames),
-            "labels": (source.labels, partial(self.labels, dense=False)),
-            "dense_labels": (source.dense_labels, partial(self.labels, dense=True)),
-            "masks": (source.masks, self.masks),
-            "truth": (source.truth, self.truth),
-        }
-        for part, (path, step) in steps.items():
+        for part, path in source.parts.items():
             try:
-                if path:
-                    step(path)
+                getattr(self, part)(path)
             except InputError as error:
                 log.warning("%s: its %s cannot be read: %s", source.name, part, error)
                 self.errors[part] = str(error)
@@ -101,7 +73,8 @@ class _Extraction:
 
     def events(self, path: Path) -> None:
         with _reading(path):
-            stream = stream_events(path, _SENSORS[self.source.dataset])
+            self.size = self.size or self.dataset.sensor_of(path)
+            stream = stream_events(path, self.size, time_unit=self.dataset.time_unit)
 
         def packets() -> Iterator[Events]:
             with _reading(path):
@@ -109,44 +82,54 @@ class _Extraction:
 
         self.checks["events"] = write_events(self.folder / "events.parquet", packets())
         file = EventFile(self.folder / "events.parquet")
-        self.checks |= {"first_t_us": int(file.first_t_us), "last_t_us": int(file.last_t_us)}
+        self.span = int(file.first_t_us), int(file.last_t_us)
+        self.checks |= {"first_t_us": self.span[0], "last_t_us": self.span[1]}
         self.checks |= {name: int(n) for name, n in dataclasses.asdict(stream.faults).items()}
         self.notes += stream.faults.describe()
 
-    def frames(self, folder: Path) -> None:
-        read = ev_eye.read_frames if self.source.dataset == "ev_eye" else angelopoulos.read_frames
-        with _reading(folder):
-            named = read(folder)
-        frames = repair_times(named, self.checks.get("first_t_us"))
+    def frames(self, path: Path) -> None:
+        if path.is_file():
+            frames = unpack_frames(path, self.folder / "frames")
+        else:
+            with _reading(path):
+                named = self.dataset.read_frames(path)
+            frames = repair_times(named, self.checks.get("first_t_us"))
+            self.checks["repaired_frame_times"] = int(frames.pop("repaired").sum())
+            if lost := len(named) - len(frames):
+                self.notes.append(f"{lost} frames were left out, as their times are out of order")
+            self.frame_files = {row.frame: path / row.file for row in frames.itertuples()}
         self.checks["frames"] = len(frames)
-        self.checks["repaired_frame_times"] = int(frames.pop("repaired").sum())
-        if dropped := len(named) - len(frames):
-            self.notes.append(f"{dropped} frames were left out, as their times are out of order")
-        self.frame_files = dict(
-            zip(frames["frame"], map(folder.joinpath, frames["file"]), strict=True)
-        )
-        self.write_table("frames.parquet", frames)
+        if self.span:
+            self.warn(outside("frames", frames["t_us"], self.span))
+        self.write_table("frames", frames)
 
-    def labels(self, path: Path, dense: bool) -> None:
-        first_event_us = self.checks.get("first_t_us")
+    def labels(self, path: Path, dense: bool = False) -> None:
         with _reading(path):
-            if self.source.dataset == "ev_eye":
-                labels = ev_eye.read_labels(path, first_event_us).assign(closed=False)
-            else:
-                labels = three_et.read_labels(path).assign(frame=-1)
-        labels = labels.assign(dense=dense).reindex(columns=list(LABEL_TYPES)).astype(LABEL_TYPES)
+            labels = self.dataset.read_labels(path, self.span, self.size)
+        self.marks_blinks = "closed" in labels
+        labels = labels.assign(
+            frame=labels.get("frame", -1), closed=labels.get("closed", 0) > 0, dense=dense
+        )
+        labels = labels.reindex(columns=list(LABEL_TYPES)).astype(LABEL_TYPES)
+        if self.span:
+            self.warn(outside("labels", labels["t_us"], self.span))
         if not dense:
             self.masked_frames = labels["frame"].tolist()
+            if self.span and labels["t_us"].between(*self.span).sum() > 1:
+                self.warn(coverage_fault(labels["t_us"], *self.span))
         elif self.checks["labels"]:
             sparse = pd.read_parquet(self.folder / "labels.parquet")
             labels = pd.concat([sparse, labels]).drop_duplicates("frame").sort_values("frame")
         self.checks |= {"labels": len(labels), "dense_labels": int(labels["dense"].sum())}
-        if first_event_us is not None:
-            self.checks["labels_before_first_event"] = int((labels["t_us"] <= first_event_us).sum())
-        self.write_table("labels.parquet", labels)
+        if self.span:
+            self.checks["labels_before_first_event"] = int((labels["t_us"] <= self.span[0]).sum())
+        self.write_table("labels", labels)
+
+    def dense_labels(self, path: Path) -> None:
+        self.labels(path, dense=True)
 
     def masks(self, path: Path) -> None:
-        images, masks = ev_eye.read_masks(path)
+        images, masks = self.dataset.read_masks(path)
         frames = self.masked_frames
         if len(frames) != len(images):
             if frames:
@@ -170,35 +153,48 @@ class _Extraction:
                 self.notes.append(str(error))
         return [frames.get(image.tobytes(), -1) for image in images]
 
+    def reference(self, path: Path) -> None:
+        with _reading(path):
+            reference = self.dataset.read_reference(path)
+        self.write_table("reference", reference)
+
     def truth(self, path: Path) -> None:
         with _reading(path):
             truth = pd.read_parquet(path)
-        write_truth(self.folder, truth)
+        self.write_table("truth", truth)
+
+    def warn(self, fault: str | None) -> None:
+        if fault:
+            log.warning("%s %s: %s", self.source.dataset, self.source.name, fault)
+            self.notes.append(fault)
 
     def write_table(self, name: str, table: pd.DataFrame) -> None:
-        with atomic_path(self.folder / name) as path:
+        with atomic_path(self.folder / f"{name}.parquet") as path:
             table.to_parquet(path, index=False)
 
     def summary(self) -> dict[str, Any]:
-        source = self.source
-        width, height = _SENSORS[source.dataset]
+        source, (width, height) = self.source, self.size or (1, 1)
+        frames = str(source.frames.relative_to(source.root)) if source.frames else ""
+        had = {part for part, count in _COUNTS.items() if self.checks[count]} | set(self.errors)
+        if "frames" in had and self.dataset.trains_on_labels:
+            had.add("labels")  # The annotator will give them.
         # A relative root stays relative, so that simulated results can be moved or cached.
         root = (
             source.root if source.root.is_absolute() else os.path.relpath(source.root, self.folder)
         )
         return {
             "format_version": FORMAT_VERSION,
-            **{key: getattr(source, key) for key in ("dataset", "name", "user", "eye", "session")},
+            **{key: getattr(source, key) for key in ("dataset", "name", "eye", "session")},
+            "user": source.participant,
             "simulated": source.truth is not None,
             "width": width,
             "height": height,
+            "marks_blinks": self.marks_blinks,
             "root": str(root),
-            "frames_folder": str(source.frames.relative_to(source.root)) if source.frames else "",
+            "frames_folder": None if source.frames and source.frames.is_file() else frames,
             "checks": self.checks,
             "skipped": {
-                part: reason
-                for part, reason in _EXPECTED[source.dataset].items()
-                if not self.checks[_COUNTS[part]] and part not in self.errors
+                part: why for part, why in self.dataset.expected.items() if part not in had
             },
             "errors": self.errors,
             "notes": self.notes,

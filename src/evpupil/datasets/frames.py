@@ -1,4 +1,4 @@
-"""Folders of numbered frames, whose names carry their times."""
+"""Frames: folders of images whose names carry their times, and those inside an .aedat4."""
 
 import os
 import re
@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evpupil.errors import InputError
+from evpupil.io.events.aedat4 import Aedat4Frames
 
 _PERIOD_US = 40_000
 _SLIP_US = 2**31
@@ -56,6 +57,19 @@ def repair_times(frames: pd.DataFrame, first_event_us: int | None) -> pd.DataFra
         step = frames["file"].iloc[int(np.argmin(rises)) + 1]
         raise InputError(f"the times in the frames' names start again at {step}")
     return kept.reset_index(drop=True)
+
+
+def unpack_frames(path: Path, folder: Path) -> pd.DataFrame:
+    """Write an .aedat4's frames as images, and give their `frame`, `t_us` and `file`."""
+    import cv2
+
+    frames = Aedat4Frames(path)
+    order = np.argsort(frames.t_us, kind="stable")
+    files = [f"frame-{number:06d}.png" for number in range(len(frames))]
+    for index, file in zip(order, files, strict=True):
+        folder.mkdir(exist_ok=True)
+        (folder / file).write_bytes(cv2.imencode(".png", frames[index])[1].tobytes())
+    return pd.DataFrame({"frame": np.arange(len(files)), "t_us": frames.t_us[order], "file": files})
 
 
 def read_image(path: Path) -> NDArray[np.uint8]:

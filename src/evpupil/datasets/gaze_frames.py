@@ -42,7 +42,7 @@ def write_gaze_frames(
                 file.write(block.images.astype("<f2").data)
 
     index = gaze_labels(log, t_us, targets).assign(t_us=t_us, box_events=box_events, blink=blink)
-    index.attrs = {"format_version": FORMAT_VERSION, "user": recording.user}
+    index.attrs = {"format_version": FORMAT_VERSION, "user": recording.participant}
     index.attrs["threshold"] = box.threshold * frames.events
     with atomic_path(folder / "index.parquet") as path:
         index.to_parquet(path, index=False)
@@ -61,7 +61,8 @@ class GazeFrames:
         self.index = pd.read_parquet(folder / "index.parquet")
         if self.index.attrs.get("format_version") != FORMAT_VERSION:
             raise InputError(f"{folder} is not in format {FORMAT_VERSION}; make its frames again")
-        self.user: int = self.index.attrs["user"]
+        self.participant = str(self.index.attrs["user"])
+        self.user = int(self.participant)
         self.threshold: float = self.index.attrs["threshold"]
         self.images: NDArray[np.float16] = np.load(folder / "images.npy", mmap_mode="r")
 

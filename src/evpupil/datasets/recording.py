@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evpupil.datasets.discovery import TRUTH_FILE
+from evpupil.datasets.dataset import TRUTH_FILE
 from evpupil.datasets.frames import read_image
 from evpupil.ellipse import Ellipse
 from evpupil.errors import InputError
@@ -18,7 +18,8 @@ from evpupil.events import Events
 from evpupil.files import atomic_path
 from evpupil.io.events.parquet import EventFile
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1, which is read too, has numbered participants, and no frames or reference of its own."""
 SUMMARY_FILE = "recording.json"
 
 LABEL_TYPES = {
@@ -56,11 +57,12 @@ class Recording:
             summary = json.loads((self.folder / SUMMARY_FILE).read_text("utf-8"))
         except (OSError, ValueError) as error:
             raise InputError(f"{folder} is not an extracted recording: {error}") from error
-        if summary.get("format_version") != FORMAT_VERSION:
-            raise InputError(f"{folder} is not in format {FORMAT_VERSION}. Extract it again.")
+        if summary.get("format_version") not in (1, FORMAT_VERSION):
+            raise InputError(f"{folder} is not in format 1 or {FORMAT_VERSION}. Extract it again.")
         self.dataset: str = summary["dataset"]
         self.name: str = summary["name"]
-        self.user: int = summary["user"]
+        self.participant = str(summary["user"])
+        self.user: int = int(self.participant) if self.participant.isdigit() else -1
         self.eye: str = summary["eye"]
         self.session: str = summary["session"]
         self.simulated: bool = summary["simulated"]
@@ -72,7 +74,9 @@ class Recording:
         self.notes: list[str] = summary["notes"]
         # Not resolved: the folder may be a link into a cache, away from the simulated data.
         self.root = Path(os.path.normpath(self.folder / summary["root"]))
-        self._frames_folder = self.root / summary["frames_folder"]
+        raw = summary["frames_folder"]
+        self._frames_folder = self.folder / "frames" if raw is None else self.root / raw
+        self._marks_blinks: bool | None = summary.get("marks_blinks")
 
     def __repr__(self) -> str:
         return f"Recording({self.dataset}/{self.name})"
@@ -80,6 +84,13 @@ class Recording:
     @property
     def has_events(self) -> bool:
         return self.checks["events"] > 0
+
+    @property
+    def marks_blinks(self) -> bool:
+        """Whether its labels say when the eye is closed. Those drawn on frames do not."""
+        if self._marks_blinks is None:
+            return bool((self.labels(0)["frame"] < 0).any())
+        return self._marks_blinks
 
     def events(self) -> Events:
         """All events, whose times never decrease."""
@@ -98,13 +109,13 @@ class Recording:
     def frames(self, exposure_offset_us: int = 0) -> pd.DataFrame:
         """`frame` (its number), `t_us` (repaired, plus the offset) and `file`, in order.
 
-        The Angelopoulos dataset adds `target_x_px`, `target_y_px` and `stimulus`.
+        A dataset with gaze targets adds `target_x_px`, `target_y_px` and `stimulus`.
         """
         frames = self._table("frames.parquet", _FRAME_TYPES)
         return frames.assign(t_us=frames["t_us"] + exposure_offset_us)
 
     def image(self, file: str) -> NDArray[np.uint8]:
-        """One frame's grey levels as (height, width), from the raw dataset."""
+        """One frame's grey levels as (height, width)."""
         image = read_image(path := self._frames_folder / file)
         if image.shape != (self.height, self.width):
             raise InputError(
@@ -116,10 +127,17 @@ class Recording:
         """The dataset's own labels by time, with the columns of `LABEL_TYPES`.
 
         The offset is added to labels drawn on a frame; the others have `frame` -1. `dense` marks
-        those found only in EV-Eye's pupil and iris files. 3ET+ has no axes or angle.
+        those found only in a second file of consecutive frames. Centres alone have NaN axes.
         """
         labels = self._table("labels.parquet", LABEL_TYPES)
         return labels.assign(t_us=labels["t_us"] + exposure_offset_us * (labels["frame"] >= 0))
+
+    def reference(self, exposure_offset_us: int) -> pd.DataFrame | None:
+        """Model-labelled frames, if it has any: `t_us`, `x_px`, `y_px` and `closed`."""
+        if not (path := self.folder / "reference.parquet").exists():
+            return None
+        table = pd.read_parquet(path)
+        return table.assign(t_us=table["t_us"] + exposure_offset_us)
 
     def pairs(self) -> Pairs:
         """The frames that come with a mask."""

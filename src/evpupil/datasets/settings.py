@@ -2,20 +2,30 @@
 
 from typing import Annotated
 
+from pydantic import BeforeValidator
+
 from evpupil.errors import InputError
 from evpupil.typed_settings import Share, between, settings
+
+_Names = tuple[Annotated[str, BeforeValidator(lambda n: str(n) if type(n) is int else n)], ...]
 
 
 @settings
 class Users:
-    """Whom a model may learn from, and on whom it is tested as on strangers."""
+    """The participants whom a model may learn from, and those who are held out to test it."""
 
-    train: tuple[int, ...]
-    unseen: tuple[int, ...]
+    train: _Names | None = None
+    unseen: _Names | None = None
 
     def __post_init__(self) -> None:
-        if shared := sorted(set(self.train) & set(self.unseen)):
+        if shared := sorted(set(self.train or ()) & set(self.unseen or ())):
             raise InputError(f"unseen must not hold users who are also in train, but has {shared}")
+
+    def role(self, participant: str) -> str | None:
+        """`train`, `unseen`, or None for someone who is not listed."""
+        return next(
+            (key for key, names in vars(self).items() if participant in (names or ())), None
+        )
 
 
 @settings

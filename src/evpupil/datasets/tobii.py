@@ -31,7 +31,7 @@ def read_gaze(recording: Recording, files: Mapping[str, Path]) -> pd.DataFrame:
     """
     if recording.session not in SESSIONS:
         raise InputError(f"the Tobii clock files have no entry for session_{recording.session}")
-    user = f"user{recording.user}"
+    user = f"user{recording.participant}"
     names = [
         f"Data_tobii/{user}/session_{recording.session}/gazedata",
         f"Data_tobii/{user}/tobiisend.txt",

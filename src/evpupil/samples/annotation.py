@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from evpupil.datasets.recording import Recording
 from evpupil.ellipse import Ellipse
 from evpupil.errors import InputError
+from evpupil.io.events.source import DAVIS346
 from evpupil.samples.storage import read_table, write_table
 from evpupil.tracking.models import Model
 from evpupil.tracking.thesis.settings import PupilLimits
@@ -54,10 +55,10 @@ def annotate(
         batch = frames[["dataset", "recording", "file"]].iloc[first : first + BATCH_FRAMES]
         images = [_read(by_name[dataset, name], file) for dataset, name, file in batch.to_numpy()]
         readable = [image for image in images if image is not None]
-        masks = iter(predict(np.stack(readable)) if readable else ())
+        masks = iter(predict(np.stack([_fitted(image) for image in readable])) if readable else ())
         results: list[tuple[Ellipse | None, str]] = []
         for image in images:
-            ellipse = None if image is None else pupil_in_mask(next(masks), limits)
+            ellipse = None if image is None else pupil_in_mask(_back(next(masks), image), limits)
             outcome = "found" if ellipse else "unreadable" if image is None else "no pupil"
             results.append((ellipse, outcome))
         return results
@@ -104,6 +105,25 @@ def ellipse_table(ellipses: Iterable[Ellipse | None]) -> pd.DataFrame:
     """A row for each ellipse, NaN for None."""
     rows = [ellipse or [math.nan] * len(Ellipse._fields) for ellipse in ellipses]
     return pd.DataFrame(rows, columns=Ellipse._fields, dtype=float)
+
+
+def _fitted(image: NDArray[np.uint8]) -> NDArray:
+    """A frame at the size that the annotator learnt on: shrunk if larger, and then padded."""
+    width, height = _shrunk(image)
+    image = np.asarray(cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA))
+    return np.pad(image, ((0, DAVIS346[1] - height), (0, DAVIS346[0] - width)), "median")
+
+
+def _back(mask: NDArray[np.bool_], image: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """The mask of a fitted frame, on the frame's own pixels."""
+    width, height = _shrunk(image)
+    return cv2.resize(mask[:height, :width].astype(np.float32), image.shape[::-1]) > 0.5
+
+
+def _shrunk(image: NDArray[np.uint8]) -> tuple[int, int]:
+    height, width = image.shape
+    scale = min(1, DAVIS346[0] / width, DAVIS346[1] / height)
+    return round(width * scale), round(height * scale)
 
 
 def _read(recording: Recording, file: str) -> NDArray[np.uint8] | None:

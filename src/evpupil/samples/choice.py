@@ -1,7 +1,7 @@
-"""Choosing the frames to annotate, so that the other million and a half are never opened."""
+"""Choosing the frames to annotate and the labels to learn from, and dividing them among splits."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from evpupil.samples.storage import write_table
 
 log = logging.getLogger(__name__)
 
-_COLUMNS = ["dataset", "recording", "user", "frame", "frame_t_us", "file", "width", "height"]
+_COLUMNS = ["dataset", "recording", "participant", "frame", "frame_t_us", "file", "width", "height"]
 
 
 def choose_frames(
@@ -23,50 +23,94 @@ def choose_frames(
     output: Path,
     settings: ChoiceSettings,
     split: SplitSettings,
-    users: Users,
+    users: Mapping[str, Users],
     seed: int,
 ) -> None:
     """Draw frames at random from those that have events around them and no label.
 
-    Writes a table, by recording and time, of `dataset`, `recording`, `user`, `frame`,
+    Only these are ever opened. Each dataset in `users` has a draw of its own.
+
+    Writes a table, by recording and time, of `dataset`, `recording`, `participant`, `frame`,
     `frame_t_us` (the time in its name, repaired), `file`, `width`, `height` and `split`.
     """
-    usable = sorted((r for r in map(Recording, recordings) if r.has_events), key=repr)
-    random = np.random.default_rng(seed)
-    seen = _draw([r for r in usable if r.user in users.train], settings.frames, random)
-    unseen = _draw([r for r in usable if r.user in users.unseen], settings.unseen_frames, random)
-    seen["split"] = split_names((np.arange(len(seen)) + 0.5) / max(len(seen), 1), split)
-    unseen["split"] = "unseen"
-    chosen = pd.concat([part for part in (seen, unseen) if len(part)] or [seen])
-    log.info("chose %d frames of training users and %d of unseen users", len(seen), len(unseen))
+    opened, tables = list(map(Recording, recordings)), []
+    for dataset, listed in users.items():
+        members = [recording for recording in opened if recording.dataset == dataset]
+        seen, unseen = _draw(members, _frames, settings, listed, seed)
+        seen["split"] = split_names((np.arange(len(seen)) + 0.5) / max(len(seen), 1), split)
+        log.info("%s: %d frames to learn from, %d held out", dataset, len(seen), len(unseen))
+        tables += [seen, unseen.assign(split="unseen")]
+    chosen = _joined(tables).reindex(columns=[*_COLUMNS, "split"])
     write_table(output, chosen.sort_values(["dataset", "recording", "frame"]))
 
 
-def split_names(draws: NDArray | float, split: SplitSettings) -> NDArray[np.str_]:
+def choose_labels(
+    recordings: list[Recording],
+    settings: ChoiceSettings,
+    split: SplitSettings,
+    users: Users,
+    seed: int,
+) -> pd.DataFrame:
+    """Draw labels of an open eye, as rows of an index of samples, by recording and time.
+
+    Neighbouring labels share their events, so each recording is divided into stretches of time:
+    first for training, then for validation, then for the test on seen participants.
+    """
+    seen, unseen = _draw(recordings, _labels, settings, users, seed)
+    if len(seen):
+        times = seen.groupby("recording")["t_us"]
+        progress = (times.rank() - 0.5) / times.transform("size")
+        seen["split"] = split_names(
+            (progress + split.validation_share + split.seen_share) % 1, split
+        )
+    chosen = _joined([seen, unseen.assign(split="unseen")])
+    return chosen.sort_values(["recording", "t_us"]) if len(chosen) else chosen
+
+
+def split_names(draws: NDArray | pd.Series | float, split: SplitSettings) -> NDArray[np.str_]:
     """The split of each sample, from its uniform draw between 0 and 1."""
     edges = np.cumsum([split.validation_share, split.seen_share])
     return np.take(["validation", "seen", "train"], np.searchsorted(edges, draws, side="right"))
 
 
-def _draw(recordings: list[Recording], count: int, random: np.random.Generator) -> pd.DataFrame:
-    """Up to `count` of the recordings' candidate frames, in random order."""
-    tables = [table for table in map(_candidates, recordings) if len(table)]
-    if not tables:
-        return pd.DataFrame(columns=_COLUMNS)
-    frames = pd.concat(tables, ignore_index=True)
-    return frames.iloc[random.permutation(len(frames))[:count]].reset_index(drop=True)
+def _draw(
+    recordings: list[Recording],
+    candidates: Callable[[Recording], pd.DataFrame],
+    settings: ChoiceSettings,
+    users: Users,
+    seed: int,
+) -> list[pd.DataFrame]:
+    """The training participants' candidates, then the held-out ones', each in random order."""
+    random, drawn = np.random.default_rng(seed), []
+    for role, count in (("train", settings.frames), ("unseen", settings.unseen_frames)):
+        rows = _joined(
+            candidates(r).assign(dataset=r.dataset, recording=r.name, participant=r.participant)
+            for r in sorted(recordings, key=repr)
+            if r.has_events and users.role(r.participant) == role
+        )
+        drawn.append(rows.iloc[random.permutation(len(rows))[:count]].reset_index(drop=True))
+    return drawn
 
 
-def _candidates(recording: Recording) -> pd.DataFrame:
-    frames = recording.frames().rename(columns={"t_us": "frame_t_us"})
-    checks = recording.checks
-    among_events = frames["frame_t_us"].between(checks["first_t_us"], checks["last_t_us"])
+def _frames(recording: Recording) -> pd.DataFrame:
+    frames = _among_events(recording, recording.frames())
     # Labelled frames teach the annotator and judge the trackers, so they make no samples.
-    labelled = frames["frame"].isin(recording.labels(0)["frame"])
-    return frames[among_events & ~labelled].assign(
-        dataset=recording.dataset,
-        recording=recording.name,
-        user=recording.user,
-        width=recording.width,
-        height=recording.height,
-    )[_COLUMNS]
+    frames = frames[~frames["frame"].isin(recording.labels(0)["frame"])]
+    size = {"width": recording.width, "height": recording.height}
+    return frames.rename(columns={"t_us": "frame_t_us"}).assign(**size)
+
+
+def _labels(recording: Recording) -> pd.DataFrame:
+    labels = _among_events(recording, recording.labels(0))
+    return labels[~labels["closed"]].dropna(subset="x_px").drop(columns=["closed", "dense"])
+
+
+def _among_events(recording: Recording, table: pd.DataFrame) -> pd.DataFrame:
+    checks = recording.checks
+    return table[table["t_us"].between(checks["first_t_us"], checks["last_t_us"])]
+
+
+def _joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Empty tables are left out, as their columns would change the others' types."""
+    filled = [table for table in tables if len(table)]
+    return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()

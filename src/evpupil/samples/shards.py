@@ -22,7 +22,10 @@ from evpupil.samples.storage import map_array, read_table, write_array, write_ta
 INDEX = "index.parquet"
 FORMAT_VERSION = 2
 SHARD_EVENTS = 5_000_000
-COLUMNS = ("dataset", "recording", "user", "frame", "t_us", "split", *Ellipse._fields, "confidence")
+COLUMNS = (
+    *("dataset", "recording", "participant", "frame", "t_us", "split"),
+    *(*Ellipse._fields, "confidence"),
+)
 """What the workflow's stages put in the index. Other writers may choose other columns."""
 
 PLACE = (

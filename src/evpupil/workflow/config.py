@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator
 
-from evpupil.datasets.discovery import DATASETS
-from evpupil.datasets.settings import Checks, Labels
+from evpupil.datasets.registry import DATASETS
+from evpupil.datasets.settings import Checks, Labels, Users
 from evpupil.errors import InputError
 from evpupil.gaze.settings import (
     BlinkBox,
@@ -30,10 +30,11 @@ from evpupil.tracking.thesis.settings import (
     ThesisTrackerSettings,
 )
 from evpupil.typed_settings import between, build, known_keys, merged
-from evpupil.workflow.settings import Cohorts, Comparison
+from evpupil.workflow.settings import Comparison
 
+_PEOPLE = list(dict.fromkeys(dataset.people for dataset in DATASETS.values()))
 SECTIONS: dict[str, Any] = {
-    "users": Cohorts,
+    "users": Annotated[dict[str, Users], BeforeValidator(lambda users: known_keys(users, _PEOPLE))],
     "labels": Labels,
     "checks": Checks,
     "simulated_users": SimulatedUsers,
@@ -65,7 +66,6 @@ _TRAINED = {  # The kind of model that each section's `training` makes.
     "across_users": "cnn_lstm",
     "within_user": "cnn_lstm",
 }
-_FOLDERS = (*DATASETS, "e_track")
 _Scale = Literal["demo", "full"]
 _Scales = dict[_Scale, Annotated[Any, AfterValidator(lambda scale: known_keys(scale, SECTIONS))]]
 
@@ -76,10 +76,10 @@ def resolve(config: Mapping[str, Any]) -> dict[str, Any]:
     Raises:
         InputError: A key is unknown or its value unusable. The message names the key.
     """
-    known_keys(config, ["results", "scale", "seed", "use_gpu", *_FOLDERS, *SECTIONS, "scales"])
-    folders = {name: _dataset_folder(name, config.get(name)) for name in _FOLDERS}
-    scale = config.get("scale") or ("full" if folders["ev_eye"] else "demo")
-    scale = build(_Scale, scale, "scale")
+    known_keys(config, ["results", "scale", "seed", "use_gpu", *DATASETS, *SECTIONS, "scales"])
+    folders = {name: _dataset_folder(name, config.get(name)) for name in DATASETS}
+    large = any(folders[name] and dataset.full_scale for name, dataset in DATASETS.items())
+    scale = build(_Scale, config.get("scale") or ("full" if large else "demo"), "scale")
     values = merged(build(_Scales, config["scales"], "scales").get(scale, {}), config)
     seed = build(Annotated[int, between(0, 2**31 - 1)], config["seed"], "seed")
     sections = {
@@ -117,6 +117,8 @@ def _ways_to(path: Path) -> tuple[Path, Path]:
 
 def _plain(value: Any, seed: int, key: str) -> Any:
     """Dicts and lists, which alone Snakemake tracks, with the run's seed wherever one is taken."""
+    if isinstance(value, dict):
+        return {name: _plain(inner, seed, f"{key}.{name}") for name, inner in value.items()}
     if not dataclasses.is_dataclass(value):
         return list(value) if isinstance(value, tuple) else value
     fields = {name: _plain(inner, seed, f"{key}.{name}") for name, inner in vars(value).items()}

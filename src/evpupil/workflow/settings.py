@@ -1,15 +1,6 @@
 """Settings that decide which jobs a run has."""
 
-from evpupil.datasets.settings import Users
 from evpupil.typed_settings import Count, settings
-
-
-@settings
-class Cohorts:
-    """The users of each dataset. E-Track's are those of the Angelopoulos dataset."""
-
-    ev_eye: Users
-    angelopoulos: Users
 
 
 @settings

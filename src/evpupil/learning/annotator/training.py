@@ -129,8 +129,8 @@ def train_annotator(
     """Train on a random part of all labelled frames; keep the check with the least centre error.
 
     Args:
-        holdout_path: For a table of the other frames: `dataset`, `recording`, `user`, `frame`,
-            the ellipse found (NaN for none) and that of the mask, as `reference_x_px` and so on.
+        holdout_path: For the other frames' `dataset`, `recording`, `participant` and `frame`,
+            the ellipse found (NaN for none) and that of the mask, as `reference_x_px` etc.
         checkpoint: Where progress is kept until the model is written.
     """
     origins, frames, masks = _labelled_frames(recordings)
@@ -181,8 +181,8 @@ def _labelled_frames(folders: Iterable[Path]) -> tuple[pd.DataFrame, NDArray, ND
     total = sum(recording.checks["pairs"] for recording in recordings)
     if total < 2:
         raise InputError(
-            f"the annotator needs at least 2 frames with a mask, but there are {total}. EV-Eye "
-            "keeps them in raw_data/Data_davis_labelled_with_mask: unpack that folder too."
+            f"the annotator needs at least 2 frames with a mask, but there are {total}. Unpack "
+            "the dataset's folder of masks too (raw_data/Data_davis_labelled_with_mask)."
         )
     shape = (total, recordings[0].height, recordings[0].width)
     frames, masks = np.empty(shape, np.uint8), np.empty(shape, bool)
@@ -191,5 +191,7 @@ def _labelled_frames(folders: Iterable[Path]) -> tuple[pd.DataFrame, NDArray, ND
         pairs = recording.pairs()
         rows = slice(len(origins), len(origins) + len(pairs.frames))
         frames[rows], masks[rows] = pairs.images, pairs.masks
-        origins += [(recording.dataset, recording.name, recording.user, n) for n in pairs.frames]
-    return pd.DataFrame(origins, columns=["dataset", "recording", "user", "frame"]), frames, masks
+        origin = recording.dataset, recording.name, recording.participant
+        origins += [(*origin, frame) for frame in pairs.frames]
+    columns = ["dataset", "recording", "participant", "frame"]
+    return pd.DataFrame(origins, columns=columns), frames, masks
