@@ -17,7 +17,7 @@ from pathlib import Path
 from timing import duration, report
 
 # isort: split
-import faery
+import dv_processing as dv
 import h5py
 import numpy as np
 
@@ -101,9 +101,33 @@ def write_hdf5(path, packets, count):
             done += len(packet)
 
 
-def write_with_faery(path, packets, count):
-    arrays = (records(packet).view(faery.EVENTS_DTYPE) for packet in packets)
-    faery.file_encoder.events_to_file(arrays, path, (346, 260), zero_t0=False)
+def write_aedat4(path, packets, count):
+    config = dv.io.MonoCameraWriter.EventOnlyConfig("eye", (346, 260))
+    writer = dv.io.MonoCameraWriter(str(path), config)
+    for packet in packets:
+        for start in range(0, len(packet), 10_000):
+            store = dv.EventStore()
+            for t, x, y, p in np.column_stack(packet[start : start + 10_000].columns).tolist():
+                store.push_back(t, x, y, bool(p))
+            writer.writeEvents(store)
+
+
+def write_evt2(path, packets, count):
+    with path.open("wb") as file:
+        file.write(b"% evt 2.0\n% format EVT2;width=346;height=260\n% end\n")
+        for packet in packets:
+            t, x, y, p = (column.astype(np.int64) for column in packet.columns)
+            ticks = np.flatnonzero(np.diff(t >> 6, prepend=-1))
+            words = p << 28 | (t & 63) << 22 | x << 11 | y
+            file.write(np.insert(words, ticks, 8 << 28 | t[ticks] >> 6).astype("<u4").tobytes())
+
+
+def write_dat(path, packets, count):
+    with path.open("wb") as file:
+        file.write(b"% Version 2\n% Width 346\n% Height 260\n\x0c\x08")
+        for packet in packets:
+            t, x, y, p = (column.astype(np.int64) for column in packet.columns)
+            file.write(np.column_stack([t, p << 28 | y << 14 | x]).astype("<u4").tobytes())
 
 
 WRITERS = {
@@ -113,9 +137,9 @@ WRITERS = {
     "events.h5": write_hdf5,
     "events.npy": write_npy,
     "events.npz": write_npz,
-    "events.aedat4": write_with_faery,
-    "events.raw": write_with_faery,
-    "events.dat": write_with_faery,
+    "events.aedat4": write_aedat4,
+    "events.raw": write_evt2,
+    "events.dat": write_dat,
 }
 
 
@@ -165,7 +189,7 @@ def main(sizes):
                     f"read {name}", seconds, megabytes, f"; {count / seconds / 1e6:.3g} M events/s"
                 )
                 if is_text:
-                    report("read text", seconds, measure(PANDAS, path, count)[0], "pandas", 1)
+                    report("read text", seconds, measure(PANDAS, path, count)[0], "pandas", 0.9)
                     whole, rest = divmod(count - 1, len(events))
                     time_commands(path, truth, whole * SECONDS + events.t_us[rest] / 1e6)
     finally:

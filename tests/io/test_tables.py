@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from evpupil import InputError
-from evpupil.io import TrackWriter, read_timed_table, read_track, write_track
+from evpupil.io import TrackWriter, read_table, read_timed_table, read_track, write_track
+from evpupil.io.tracks.eyes import BINOCULAR_ROW
+from evpupil.io.tracks.reading import track_batches
 from evpupil.tracks import make_rows
 
 COLUMNS = {"x_px": ("x_px", "x")}
@@ -53,6 +55,31 @@ def test_doubtful_tables_name_the_cause(tmp_path, text, message):
 @pytest.mark.parametrize("settled", [{"time_unit": "ms"}, {"span_us": 2_000_000}])
 def test_a_bare_time_takes_its_unit_from_an_option_or_the_recording(tmp_path, settled):
     assert read(tmp_path, "time,x\n0,1\n1500,2\n", **settled)["t_us"].tolist() == [0, 1_500_000]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_tables_come_back_however_they_are_saved_and_chunked(tmp_path, monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr("evpupil.io.rows.CHUNK_CHARACTERS", int(rng.integers(30, 2000)))
+    x = np.where(rng.random(50) < 0.2, np.nan, rng.normal(0, 100, 50).round(2))
+    table = pd.DataFrame({"note": rng.choice(['{"a":[1,2]}', "b; c", "trial #3", ""], 50), "x": x})
+    separator, decimal = rng.choice([",.", ";,", ";.", "\t,", "|.", ",,"])
+    text = table.assign(n=1).to_csv(
+        sep=separator, decimal=decimal, na_rep=rng.choice(["", "NaN", "n/a"]), index=False
+    )
+    ends = rng.choice(["\n", "\r\n", "\n\n", "\n# note\n", f"\n{separator * 2}\n"], 51)
+    (tmp_path / "a.csv").write_text("".join(np.strings.add(text.splitlines(), ends)))
+    found = read_table(tmp_path / "a.csv", {"note": ["note"], "x": ["x"]}, text=["note"])
+    pd.testing.assert_frame_equal(found, table)
+
+
+def test_a_table_without_a_header_may_hold_tuples(tmp_path):
+    (path := tmp_path / "a.txt").write_text("(475, 218)\r\n476.5, 219\n\n")
+    options = {"columns": {"x": ["x"], "y": ["y"]}, "header": ["x", "y"], "filled": True}
+    assert read_table(path, **options).to_numpy().tolist() == [[475, 218], [476.5, 219]]
+    path.write_text("(475, 218)\n(476")
+    with pytest.raises(InputError, match=r"line 2: .*cut off"):
+        read_table(path, **options)
 
 
 @pytest.fixture
@@ -135,3 +162,67 @@ def test_info_is_added_to_a_tables_own_record(tmp_path, rows):
 def test_a_writer_refuses_rows_with_other_columns(tmp_path, rows):
     with pytest.raises(InputError, match="rows' dtype"), TrackWriter(tmp_path / "a.csv") as writer:
         writer.write(rows[["t_us", "x_px"]])
+
+
+def test_a_typographic_minus_is_read_and_any_other_bad_cell_is_named(tmp_path, rows):
+    text = pd.DataFrame(rows).assign(gaze_x_deg=-0.5).to_csv(index=False)
+    (path := tmp_path / "a.csv").write_bytes(text.replace("-", "\u2212").encode())
+    assert read_track(path)["gaze_x_deg"].tolist() == [-0.5] * 3
+    path.write_text(text.replace("-", "~"))
+    with pytest.raises(InputError, match=r"line 2: gaze_x_deg is '~0\.5', not a number"):
+        read_track(path)
+
+
+def test_a_users_own_columns_keep_their_kinds(tmp_path, rows):
+    track = pd.DataFrame(rows).assign(trial=1, score=0.5, good=True, note=["", "", "looked away"])
+    track.to_csv(tmp_path / "a.csv", index=False, sep=";", decimal=",")
+    pd.testing.assert_frame_equal(read_track(tmp_path / "a.csv"), track)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+def test_chosen_columns_of_two_eyes(tmp_path, name):
+    both = np.zeros(2, BINOCULAR_ROW)
+    both["left_state"], both["right_state"], both["right_x_px"] = "lost", "tracked", 3
+    getattr(pd.DataFrame(both), "to_" + name[2:])(tmp_path / name, index=False)
+    found = read_track(tmp_path / name, ["x_px", "gaze_x_deg"])
+    assert list(found) == ["t_us", "left_x_px", "left_state", "right_x_px", "right_state"]
+    assert found.iloc[1].tolist() == [0, 0, "lost", 3, "tracked"]
+
+
+@pytest.mark.parametrize(
+    ("kept", "message"),
+    [
+        (slice(500), r"ends before its record does, after 0\.499 of 1\.000 s"),
+        (slice(0), "ends before its record does"),
+        (slice(300, None), r"starts 0\.300 s after"),
+    ],
+)
+def test_a_cut_track_is_named(tmp_path, kept, message):
+    rows = make_rows(1000 * np.arange(1000), np.ones((1, 6)), np.ones(1, int))
+    record = {"rate_hz": 1000, "first_t_us": 0, "last_t_us": 999_999}
+    write_track(tmp_path / "whole.csv", rows, record)
+    assert len(read_track(tmp_path / "whole.csv")) == 1000
+    write_track(tmp_path / "cut.csv", rows[kept], record)
+    with pytest.warns(UserWarning, match=message):
+        read_track(tmp_path / "cut.csv")
+
+
+def test_a_track_that_was_never_closed_opens_without_its_torn_line(tmp_path, rows):
+    (path := tmp_path / "a.csv").write_text(pd.DataFrame(rows).to_csv(index=False)[:-12])
+    (tmp_path / "a.csv.json").write_text(json.dumps({"format_version": 1, "unfinished": True}))
+    with pytest.warns(UserWarning, match="never closed"):
+        pd.testing.assert_frame_equal(read_track(path), pd.DataFrame(rows[:2]))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+@pytest.mark.parametrize("count", [0, 140_000])
+def test_batches_make_up_the_track(tmp_path, monkeypatch, name, count):
+    monkeypatch.setattr("evpupil.io.rows.CHUNK_CHARACTERS", 2**17)
+    rows = make_rows(np.arange(count), np.ones((1, 6)), np.ones(1, int))
+    write_track(tmp_path / name, rows, {"method": "default"})
+    batches = list(track_batches(tmp_path / name))
+    assert len(batches) == (2 if count else 1)
+    assert batches[-1].attrs["method"] == "default"
+    pd.testing.assert_frame_equal(
+        pd.concat(batches, ignore_index=True), read_track(tmp_path / name)
+    )

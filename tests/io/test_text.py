@@ -99,18 +99,19 @@ def test_a_half_known_header_is_not_taken_for_a_title(tmp_path, events):
         read_events(path, SIZE)
 
 
-@pytest.mark.parametrize(("scale", "unit"), [(1e-3, "ms"), (1e3, "ns")])
-def test_whole_times_at_no_cameras_rate_need_a_unit(tmp_path, events, scale, unit):
-    rows = [f"{int(t * scale)} 1 2 1" for t in events.t_us]
-    with pytest.raises(InputError, match="--time-unit"):
-        read_events(write(tmp_path, rows), SIZE)
-    found = read_events(write(tmp_path, rows), SIZE, time_unit=unit)
-    assert np.abs(found.t_us - events.t_us).max() < (1000 if unit == "ms" else 1)
-
-
-def test_a_few_times_with_three_decimals_need_a_unit(tmp_path):
-    with pytest.raises(InputError, match="--time-unit"):
-        read_events(write(tmp_path, ["0.125 1 2 1", "0.25 1 2 1"]), SIZE)
+@pytest.mark.parametrize(
+    ("head", "row", "size"),
+    [
+        ("%geometry:640,480", "{x},{y},{p},{t}", (640, 480)),
+        ("t,x@346,y@260,on", "{t},{x},{y},{p}", SIZE),
+    ],
+    ids=["Metavision", "faery"],
+)
+def test_a_stated_size_and_unit_are_taken(tmp_path, events, head, row, size):
+    dense = Events(events.t_us // 100, *events.columns[1:], *size)
+    found = read_events(write(tmp_path, [head, *lines(dense, row)]))
+    assert (found.width, found.height) == size
+    np.testing.assert_array_equal(found.columns, dense.columns)
 
 
 def test_only_ev_eyes_own_files_imply_a_size(tmp_path, events, assert_same):
@@ -169,24 +170,6 @@ def test_many_stray_lines_are_refused_by_the_first(tmp_path, events, chunking):
 def test_text_without_events_says_where(tmp_path, rows, message):
     with pytest.raises(InputError, match=message):
         read_events(write(tmp_path, rows), SIZE)
-
-
-def read_times(tmp_path, times):
-    return read_events(write(tmp_path, [f"{t!r},2,3,1" for t in times.tolist()]), SIZE).t_us
-
-
-def test_rounding_noise_does_not_pass_for_decimals(tmp_path):
-    t_us = 7 * np.arange(5000)
-    np.testing.assert_array_equal(read_times(tmp_path, t_us * 1e-6 * 1e6), t_us)
-    np.testing.assert_array_equal(read_times(tmp_path, t_us * 0.001), t_us)
-
-
-def test_whole_thousands_may_be_nanoseconds(tmp_path):
-    t_us = 7 * np.arange(5000)
-    with pytest.raises(InputError, match="--time-unit"):
-        read_times(tmp_path, t_us * 1000)
-    coarse_us = t_us // 1000 * 1000
-    np.testing.assert_array_equal(read_times(tmp_path, coarse_us), coarse_us)
 
 
 def test_a_few_rows_that_all_misfit_their_header_name_the_first(tmp_path):

@@ -63,9 +63,13 @@ def coverage_fault(t_us: ArrayLike, first_us: int, last_us: int) -> str | None:
     t = t[(t >= first_us) & (t <= last_us)]
     if not len(t):
         return "no label lies within the recording"
-    t = inner(t)
+    count, t = len(t), inner(t)
     step = np.median(np.diff(t)) if len(t) > 1 else 0
     if t[-1] - t[0] + step >= LEAST_COVERED * (last_us - first_us):
         return None
     start_s, stop_s, length_s = (np.array([t[0], t[-1], last_us]) - first_us) / 1e6
-    return f"the labels cover only {start_s:.3f} to {stop_s:.3f} s of a {length_s:.3f} s recording"
+    return (
+        f"the labels cover only part of the recording: {count:,} of them"
+        + (f" at {1e6 / step:.4g} Hz" if step else "")
+        + f", from {start_s:.3f} to {stop_s:.3f} of its {length_s:.3f} s"
+    )

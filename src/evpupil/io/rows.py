@@ -100,7 +100,8 @@ class Rows:
                 if len(rest) == 2**22:
                     raise InputError("is not a table: it has a line of several megabytes")
                 chunk = uncommented(chunk[: chunk.rfind("\n") + 1] if self.whole_lines else chunk)
-                yield self._at_once(chunk) or self._untidy(chunk, number)
+                # Only a column that must be filled makes Arrow notice a row of bare separators.
+                yield (self._at_once(chunk) if self.filled else None) or self._untidy(chunk, number)
                 number += int(np.count_nonzero(np.frombuffer(chunk.encode(), np.uint8) == 10))
 
     def _at_once(self, chunk: str) -> list[pa.ChunkedArray] | None:
@@ -135,7 +136,7 @@ class Rows:
             chunk = re.sub(r"(?m)^ *\((.*)\) *$", r"\1", chunk)
         if self.separator == SPACES:
             chunk = "\n".join(" ".join(line.split()) for line in chunk.split("\n"))
-        without_empty_rows = re.sub(r"\n[ \t;|,]+(?=\n)", "", chunk)
+        without_empty_rows = re.sub(r"\n[ \t;|,]+(?=\n)", "", f"\n{chunk}\n")
         return self._at_once(without_empty_rows) or self._by_line(chunk.split("\n"), number)
 
     def _by_line(self, lines: list[str], first: int) -> list[pa.ChunkedArray]:

@@ -1,10 +1,11 @@
 """Text tables with a header, read whole and by the names of their columns."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -57,7 +58,7 @@ def read_table(
         strings = [i for name, i in found.items() if name in text]
         full = [i for name, i in found.items() if filled is True or name in (filled or ())]
         rows = Rows(path, start, separator, header, [*found.values()], strings, full, words or {})
-        if (table := to_frame(rows, list(found))).empty:
+        if (table := to_frame(rows, found, text)).empty:
             raise InputError("has no rows")
     table.attrs["headers"] = {name: header[i] for name, i in found.items()}
     return table
@@ -100,23 +101,24 @@ def find_header(path: Path, columns: Names) -> tuple[int, str, list[str]]:
     raise InputError(f"needs a header line, in UTF-8 text, that names these columns too: {names}")
 
 
-def to_frame(rows: Rows, names: Sequence[str]) -> pd.DataFrame:
-    """All the rows, with numbers as float64 and text without its padding."""
-    kinds = [pa.large_string() if i in rows.text else pa.float64() for i in rows.positions]
-    chunks: list[list[pa.Array]] = [[] for _ in names]
-    for block in rows:
-        for column, kind, part in zip(chunks, kinds, block, strict=True):
-            values = part.cast(kind, safe=False)
-            column += (values if kind == pa.float64() else pc.utf8_trim_whitespace(values)).chunks
-    return join_columns(names, (pa.chunked_array(chunks.pop(0), kind) for kind in kinds))
-
-
-def join_columns(names: Sequence[str], columns: Iterator[pa.ChunkedArray]) -> pd.DataFrame:
-    """A DataFrame, made a column at a time so that the table is never held twice."""
+def to_frame(
+    blocks: Iterable[list[pa.ChunkedArray]], names: Collection[str], text: Collection[str]
+) -> pd.DataFrame:
+    """Blocks of `Rows`, with numbers as float64 and text without its padding."""
     import pandas as pd
 
-    table = {}
-    for name in names:
-        table[name] = next(columns).to_pandas().copy()
-        pa.default_memory_pool().release_unused()
-    return pd.DataFrame(table, copy=False)
+    # A bytearray grows in place, so the table is never held twice.
+    parts: list[Any] = [[] if name in text else bytearray() for name in names]
+    for block in blocks:
+        for part, column in zip(parts, block, strict=True):
+            if isinstance(part, list):
+                part += pc.utf8_trim_whitespace(column.cast(pa.large_string())).chunks
+            else:
+                part += column.cast(pa.float64(), safe=False).to_numpy().data
+    columns = (
+        pa.chunked_array(part, pa.large_string()).to_pandas()
+        if isinstance(part, list)
+        else np.frombuffer(part)
+        for part in parts
+    )
+    return pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)

@@ -3,10 +3,11 @@
 import json
 import os
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from itertools import count, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -16,7 +17,7 @@ from evpupil.errors import InputError
 from evpupil.io.columns import find_columns, normalise
 from evpupil.io.naming import naming
 from evpupil.io.rows import Rows
-from evpupil.io.tables import find_header, join_columns, to_frame
+from evpupil.io.tables import find_header, to_frame
 from evpupil.io.tracks.eyes import BINOCULAR_ROW, PREFIXES, is_binocular
 from evpupil.io.tracks.files import (
     FORMAT_VERSION,
@@ -45,20 +46,15 @@ def read_track(
         columns: Keep only these, where the track has them, and the time and the state. A name
             without `left_` or `right_` also keeps that column of both eyes.
     """
-    path = check_track_path(path)
-    info = read_track_info(path)
-    with naming(path):
-        if is_csv(path):
-            track = _read_csv(path, columns, info.get("unfinished", False))
-        else:
-            track = _read_parquet(path, columns)
-        _check(track)
-    kinds = {name: float for name in track if name.endswith(_NUMBERS)}
-    track = track.astype(kinds | {"t_us": np.int64})
-    track.attrs.update(info.items())
-    if fault := _shortfall(track["t_us"].to_numpy(), info):
-        warnings.warn(f"{path}: {fault}", stacklevel=2)
+    (track,) = _checked_frames(path, columns, whole=True)
     return track
+
+
+def track_batches(
+    path: str | os.PathLike[str], columns: Collection[str] | None = None
+) -> Iterator[pd.DataFrame]:
+    """As `read_track`, in one or more runs of about 100,000 rows, each indexed from 0."""
+    return _checked_frames(path, columns, whole=False)
 
 
 def is_track(path: Path) -> bool:
@@ -104,6 +100,29 @@ def recorded_span(record: Mapping[Any, Any]) -> tuple[int, int] | None:
     return None
 
 
+def _checked_frames(
+    path: str | os.PathLike[str], columns: Collection[str] | None, whole: bool
+) -> Iterator[pd.DataFrame]:
+    path = check_track_path(path)
+    info = read_track_info(path)
+    if is_csv(path):
+        frames = _csv_frames(path, columns, whole, info.get("unfinished", False))
+    else:
+        frames = _parquet_frames(path, columns, whole)
+    times: list[NDArray[np.int64]] = []
+    with naming(path):
+        for track in frames:
+            _check(track, sum(map(len, times)))
+            kinds = {name: float for name in track if name.endswith(_NUMBERS)}
+            track = track.astype(kinds | {"t_us": np.int64})
+            track.attrs.update(info.items())
+            times.append(track["t_us"].to_numpy())
+            yield track
+        _check_times(t_us := np.concatenate(times))
+    if fault := _shortfall(t_us, info):
+        warnings.warn(f"{path}: {fault}", stacklevel=3)
+
+
 def _chosen(names: list[str], columns: Collection[str] | None) -> list[str]:
     required = (BINOCULAR_ROW if is_binocular(names) else ROW).names or ()
     if missing := [name for name in required if name not in names]:
@@ -113,32 +132,46 @@ def _chosen(names: list[str], columns: Collection[str] | None) -> list[str]:
     return [name for name in names if name in wanted]
 
 
-def _read_parquet(path: Path, columns: Collection[str] | None) -> pd.DataFrame:
-    file = pq.ParquetDataset(path)
-    names = _chosen(file.schema.names, columns)
-    return join_columns(names, (file.read([name]).column(0) for name in names))
+def _parquet_frames(
+    path: Path, columns: Collection[str] | None, whole: bool
+) -> Iterator[pd.DataFrame]:
+    import pandas as pd
+
+    dataset = pq.ParquetDataset(path)
+    names = _chosen(dataset.schema.names, columns)
+    if whole or not any(part.count_rows() for part in dataset.fragments):
+        # A column at a time, so that the table is never held twice.
+        table = {name: dataset.read([name]).column(0).to_pandas().copy() for name in names}
+        yield pd.DataFrame(table, copy=False)
+        return
+    for file in dataset.files:
+        for batch in pq.ParquetFile(file).iter_batches(2**17, columns=names):
+            yield batch.to_pandas()
 
 
-def _read_csv(path: Path, columns: Collection[str] | None, unfinished: bool) -> pd.DataFrame:
+def _csv_frames(
+    path: Path, columns: Collection[str] | None, whole: bool, unfinished: bool
+) -> Iterator[pd.DataFrame]:
     import pandas as pd
 
     start, separator, header = find_header(path, {"t_us": ["t_us"], "x_px": ["x_px", "left_x_px"]})
-    every = [normalise(name) for name in header]
-    names = _chosen(every, columns)
-    positions = [i for i in find_columns(header, zip(names)) if i is not None]
-    text = [i for i in positions if not every[i].endswith(_NUMBERS)]
-    rows = Rows(path, start, separator, header, positions, text, [every.index("t_us")])
+    names = _chosen([normalise(name) for name in header], columns)
+    at = dict(zip(names, cast("list[int]", find_columns(header, zip(names))), strict=True))
+    text = {name: i for name, i in at.items() if not name.endswith(_NUMBERS)}
+    rows = Rows(path, start, separator, header, [*at.values()], [*text.values()], [at["t_us"]])
     rows.whole_lines = unfinished
-    track = to_frame(rows, names)
-    # Any other column may hold numbers, booleans or a user's notes.
-    for name in (every[i] for i in text if not every[i].endswith("state")):
-        cells = track[name].str.lower()
-        with suppress(ValueError):
-            flags = cells.isin(["true", "false"]).all()
-            track[name] = (
-                cells == "true" if flags else pd.to_numeric(cells.str.replace(rows.decimal, "."))
-            )
-    return track
+    blocks = iter(rows)
+    for index in count():
+        track = to_frame(islice(blocks, None if whole else 16), names, text)
+        if index and track.empty:
+            return
+        # Any other column may hold numbers, booleans or a user's notes.
+        for name in (name for name in text if not name.endswith("state")):
+            cells = track[name].str.lower().str.replace(rows.decimal, ".")
+            with suppress(ValueError):
+                flags = cells.isin(["true", "false"]).all()
+                track[name] = cells == "true" if flags else pd.to_numeric(cells)
+        yield track
 
 
 def _shortfall(t_us: NDArray[np.int64], info: dict[str, Any]) -> str | None:
@@ -162,20 +195,22 @@ def _shortfall(t_us: NDArray[np.int64], info: dict[str, Any]) -> str | None:
     return None
 
 
-def _check(track: pd.DataFrame) -> None:
+def _check(track: pd.DataFrame, rows_before: int) -> None:
     for name in [prefix + "state" for prefix in (PREFIXES if is_binocular(track) else [""])]:
         if not (known := track[name].isin(STATES)).all():
             row = int(np.argmin(known))
             raise InputError(
-                f"row {row + 1} has the state {track[name].iloc[row]!r}, not one of "
+                f"row {rows_before + row + 1} has the state {track[name].iloc[row]!r}, not one of "
                 + ", ".join(STATES)
                 + "; is it cut off?" * (row == len(track) - 1)
             )
     for name in track:
         if name.endswith(_NUMBERS) and len(track) and track[name].dtype.kind not in "iuf":
             raise InputError(f"its column {name} holds something other than numbers")
-    if not track["t_us"].is_monotonic_increasing:
+
+
+def _check_times(t: NDArray[np.int64]) -> None:
+    if (t[1:] < t[:-1]).any():
         raise InputError("its rows are not in order of t_us")
-    t = track["t_us"].to_numpy()
     if len(t) > 100 and np.mean(t[1:] == t[:-1]) > 0.5 and not (t % 1000).any():
         raise InputError("its times have lost their last digits, as a spreadsheet's do")
