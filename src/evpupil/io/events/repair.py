@@ -4,23 +4,38 @@ The repairs do not depend on how a recording is cut into blocks.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evpupil.errors import InputError
 from evpupil.events import Events
+from evpupil.io.events.clock import Clock, Times
 from evpupil.io.events.source import Block, Faults, too_many
+from evpupil.silences import Dropouts
 
-JUMP_US = 1_000_000
-"""Time that steps further than this is a gap or a clock fault, not mere disorder."""
+WRAP_US = 2**32
+"""Where the clocks of most formats, and of tables exported from them, wrap."""
 
-HALF_WRAP_US = 2**31
+_MAX_TIME_US = 2**60
+_UNSORTED = "the events are not in order of time; sort them"
 
 
 def repair(blocks: Iterable[Block], size: tuple[int, int], faults: Faults) -> Iterator[Events]:
     """Packets that lie on the sensor and whose times never decrease; none is empty."""
-    return _in_order(_on_one_clock(_on_sensor(blocks, size, faults), faults), faults)
+    packets = _on_one_clock(_on_sensor(blocks, size, faults), faults)
+    return _noting_dropouts(_in_order(packets, faults), faults)
+
+
+def settle(clock: Clock, t_us: Times | None, faults: Faults) -> Times:
+    """The times that `clock` has settled, counting the wild ones. None ends the stream."""
+    known = clock.outliers
+    t = clock.settle(np.empty(0, np.int64), final=True) if t_us is None else clock.settle(t_us)
+    faults.clock_outliers += clock.outliers - known
+    if clock.outliers > max(1000, clock.settled / 10):
+        raise InputError(_UNSORTED)
+    return t
 
 
 def on_sensor(block: Block, size: tuple[int, int]) -> NDArray[np.bool_]:
@@ -48,84 +63,23 @@ def _on_sensor(blocks: Iterable[Block], size: tuple[int, int], faults: Faults) -
                 )
             block = [column[keep] for column in block]
         if len(block[0]):
-            yield Events(block[0], block[1], block[2], block[3], *size)
+            t = block[0].astype(np.int64, copy=False).clip(-_MAX_TIME_US, _MAX_TIME_US)
+            yield Events(t, block[1], block[2], block[3], *size)
 
 
 def _on_one_clock(packets: Iterable[Events], faults: Faults) -> Iterator[Events]:
-    """Undo wraps and lone wild times. An event that jumps waits for the next, which tells which."""
-    clock = _Clock(faults)
+    """Undo wraps and wild times. Events wait here for as long as the clock holds their times."""
+    clock = Clock(WRAP_US)
     waiting: Events | None = None
-    for packet in packets:
-        if waiting:
-            packet = Events.concatenate([waiting, packet])
-        settled = clock.settle(packet, final=False)
-        waiting = packet[len(settled) :]
-        if settled:
-            yield settled
-    if waiting:
-        yield clock.settle(waiting, final=True)
-
-
-class _Clock:
-    def __init__(self, faults: Faults) -> None:
-        self._faults = faults
-        self._offset_us = 0
-        self._last_us: int | None = None
-
-    def settle(self, packet: Events, final: bool) -> Events:
-        """The packet with corrected times, less any events at its end that must wait."""
-        t = packet.t_us + self._offset_us
-        if self._last_us is None:
-            if len(t) < 3 and not final:
-                return packet[:0]
-            self._last_us = _first_time(t)
-        for i in np.flatnonzero(np.abs(np.diff(t, prepend=self._last_us)) > JUMP_US):
-            before = int(t[i - 1]) if i else self._last_us
-            if abs(t[i] - before) <= JUMP_US:
-                continue  # The step back from an outlier that has just been corrected.
-            if i == len(t) - 1 and not final:
-                t = t[:-1]
-                break
-            self._correct(t[i:], before)
-        if len(t):
-            self._last_us = int(t[-1])
-        settled = packet[: len(t)]
-        settled.t_us = t
-        return settled
-
-    def _correct(self, t: NDArray[np.int64], before: int) -> None:
-        """Deal, in place, with the jump from `before` to `t[0]`. A jump forwards may be a gap."""
-        step = int(t[0]) - before
-        wraps = -2 * HALF_WRAP_US - JUMP_US <= step < -HALF_WRAP_US - JUMP_US
-        if len(t) > 1:
-            lone = abs(t[1] - before) <= JUMP_US
-        else:
-            lone = _is_half_wrap(step) or (step < 0 and not wraps)
-        if lone:
-            rest = step - round(step / HALF_WRAP_US) * HALF_WRAP_US
-            t[0] = before + rest if abs(rest) <= JUMP_US < abs(step - rest) else before
-            self._faults.clock_outliers += 1
-        elif wraps:
-            t += 2 * HALF_WRAP_US
-            self._offset_us += 2 * HALF_WRAP_US
-            self._faults.clock_wraps += 1
-        elif step < 0:
-            raise InputError(
-                f"time goes back from {before} to {t[0]} us and stays there; sort the events "
-                "by time or, if the camera was restarted, split the recording there"
-            )
-
-
-def _first_time(t: NDArray[np.int64]) -> int:
-    """When the recording starts, even if its very first event is the one stamped 2^31 us off."""
-    first = int(t[0])
-    if len(t) > 2 and _is_half_wrap(t[1] - first) and _is_half_wrap(t[2] - first):
-        return int(t[1])
-    return first
-
-
-def _is_half_wrap(step: int) -> bool:
-    return abs(abs(step) - HALF_WRAP_US) <= JUMP_US
+    for packet in chain(packets, [None]):
+        t = settle(clock, packet.t_us if packet else None, faults)
+        faults.clock_wraps = clock.wraps
+        if parts := [part for part in (waiting, packet) if part]:
+            joined = Events.concatenate(parts) if len(parts) > 1 else parts[0]
+            settled, waiting = joined[: len(t)], joined[len(t) :]
+            settled.t_us = t
+            if settled:
+                yield settled
 
 
 def _in_order(packets: Iterable[Events], faults: Faults) -> Iterator[Events]:
@@ -137,6 +91,16 @@ def _in_order(packets: Iterable[Events], faults: Faults) -> Iterator[Events]:
             packet.t_us = np.maximum(np.maximum.accumulate(t), latest)
             faults.late += int(np.count_nonzero(packet.t_us != t))
             if faults.late > max(1000, 0.9 * total):
-                raise InputError("the events are not in order of time; sort them")
+                raise InputError(_UNSORTED)
         latest = packet.t_us[-1]
+        yield packet
+
+
+def _noting_dropouts(packets: Iterable[Events], faults: Faults) -> Iterator[Events]:
+    dropouts, unsettled = Dropouts(), np.empty(0, np.int64)
+    for packet in packets:
+        t = np.concatenate([unsettled, packet.t_us]) if len(unsettled) else packet.t_us
+        found, settled = dropouts.find(t)
+        faults.dropouts += len(found)
+        unsettled = t[settled:]
         yield packet

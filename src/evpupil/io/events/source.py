@@ -17,6 +17,9 @@ from evpupil.errors import InputError
 BLOCK_EVENTS = 2**17
 """Events decoded at a time: enough to hide Python's overhead, few enough to stay in cache."""
 
+MAX_EVENTS = 10**11
+"""Three weeks of a near-eye DAVIS346, or three hours at ten million events a second."""
+
 DAVIS346 = (346, 260)
 
 Block = Sequence[NDArray]
@@ -65,6 +68,7 @@ class Faults:
     clock_outliers: int = 0
     unreadable_rows: int = 0
     cut_off: bool = False
+    dropouts: int = 0
 
     def describe(self) -> list[str]:
         """One phrase for each kind of fault found, with what was done about it."""
@@ -72,8 +76,9 @@ class Faults:
             "events outside the sensor, dropped": self.out_of_range,
             "events out of order, given the latest time so far": self.late,
             "wraps of the 32-bit clock, unwrapped": self.clock_wraps,
-            "lone events with a wild time, corrected": self.clock_outliers,
+            "wild time stamps, corrected": self.clock_outliers,
             "unreadable rows, skipped": self.unreadable_rows,
+            "dropouts, in which a busy stream has no events": self.dropouts,
         }
         found = [f"{phrase}: {count:,}" for phrase, count in counts.items() if count]
         return found + ["cut off; every whole event before the cut was read"] * self.cut_off
@@ -94,6 +99,11 @@ def choose_camera(cameras: Collection[str], wanted: str | None) -> str:
     if len(matches) != 1:
         raise InputError(f"holds events from {', '.join(cameras)}; choose one with --camera")
     return matches[0]
+
+
+def is_column(shape: tuple[int, ...] | None) -> bool:
+    """Whether an array is (n,), (n, 1) or (1, n)."""
+    return shape is not None and (len(shape) == 1 or (len(shape) == 2 and 1 in shape))
 
 
 def read_records(path: Path, dtype: np.dtype, faults: Faults, start: int = 0) -> Iterator[NDArray]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from evpupil.errors import InputError
 from evpupil.events import Events, check_sensor
 from evpupil.io.events.repair import repair
-from evpupil.io.events.source import TRIGGER, Faults, Options, Source
+from evpupil.io.events.source import MAX_EVENTS, TRIGGER, Faults, Options, Source
 from evpupil.io.naming import naming
 
 READERS = {
@@ -26,6 +26,7 @@ READERS = {
     ".tsv": "text.open_text",
     ".h5": "hdf5.open_hdf5",
     ".hdf5": "hdf5.open_hdf5",
+    ".mat": "hdf5.open_hdf5",
     ".npy": "arrays.open_npy",
     ".npz": "arrays.open_npz",
     ".parquet": "parquet.open_parquet",
@@ -51,6 +52,8 @@ class EventStream(Iterator[Events]):
         if source.size is None:
             raise InputError("does not give its sensor's size; add it, as in --size 346x260")
         check_sensor(*source.size)
+        if (source.expected or 0) > MAX_EVENTS:
+            raise InputError(f"declares {source.expected:,} events; the limit is {MAX_EVENTS:,}")
         self.name, self.format, self.faults = name, source.format, faults
         self.width, self.height = source.size
         self.expected, self.stop = source.expected, source.stop
