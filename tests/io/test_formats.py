@@ -1,18 +1,20 @@
 import contextlib
+import datetime
 import warnings
 
 import dv_processing as dv
-import faery
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from prophesee_files import write_dat, write_raw
 
 from evpupil import Events, InputError, read_events, stream_events
 from evpupil.io import Faults, write_events
 from evpupil.io.events import arrays
+from evpupil.io.events.aedat4 import Aedat4Frames
 from evpupil.io.events.aerdat import write_aerdat
 from evpupil.io.events.text import write_events_txt
 
@@ -34,12 +36,6 @@ def write_h5(path, attrs=None, **datasets):
         file.attrs.update(attrs or {})
 
 
-def write_with_faery(path, events, **options):
-    array = np.rec.fromarrays(events.columns, faery.EVENTS_DTYPE)
-    stream = faery.events_stream_from_array(np.asarray(array), (events.width, events.height))
-    stream.to_file(path, zero_t0=False, **options)
-
-
 def store(events):
     batch = dv.EventStore()
     for t, x, y, polarity in np.column_stack(events.columns).tolist():
@@ -47,8 +43,8 @@ def store(events):
     return batch
 
 
-def write_aedat4(path, events):
-    config = dv.io.MonoCameraWriter.EventOnlyConfig("DAVIS346_1", SIZE)
+def write_aedat4(path, events, compression=dv.CompressionType.LZ4):
+    config = dv.io.MonoCameraWriter.EventOnlyConfig("DAVIS346_1", SIZE, compression)
     writer = dv.io.MonoCameraWriter(str(path), config)
     writer.setPackagingCount(500)
     for start in range(0, len(events), 500):
@@ -61,11 +57,12 @@ def table(events):
 
 SIZED = {
     "dv.aedat4": write_aedat4,
-    "zstd.aedat4": lambda path, e: write_with_faery(path, e, compression=("zstd", 3)),
-    "plain.aedat4": lambda path, e: write_with_faery(path, e, compression=None),
-    "evt2.raw": lambda path, e: write_with_faery(path, e, version="evt2"),
-    "evt3.raw": lambda path, e: write_with_faery(path, e, version="evt3"),
-    "cd.dat": write_with_faery,
+    "zstd.aedat4": lambda path, e: write_aedat4(path, e, dv.CompressionType.ZSTD),
+    "plain.aedat4": lambda path, e: write_aedat4(path, e, dv.CompressionType.NONE),
+    "evt2.raw": lambda path, e: write_raw(path, e, "2"),
+    "evt21.raw": lambda path, e: write_raw(path, e, "2.1"),
+    "evt3.raw": lambda path, e: write_raw(path, e, "3"),
+    "cd.dat": write_dat,
     "events.aerdat": write_aerdat,
     "events.txt": write_events_txt,
     "ours.parquet": lambda path, e: write_events(path, [e]),
@@ -133,6 +130,32 @@ def test_two_cameras_are_chosen_by_name(tmp_path, events, assert_same):
         read_events(path)
     assert_same(read_events(path, camera="right"), events[1000:])
     assert_same(read_events(path, camera="Left_1"), events[:1000])
+    assert stream_events(path, camera="right").camera == "Right_2"
+
+
+def test_an_aedat4_gives_each_camera_its_own_triggers_and_frames(tmp_path, events):
+    configs = [dv.io.MonoCameraWriter.DAVISConfig(name, SIZE) for name in ("Left_1", "Right_2")]
+    path = tmp_path / "both.aedat4"
+    writer = dv.io.StereoCameraWriter(str(path), *configs)
+    grey = np.random.default_rng(0).integers(0, 256, SIZE[::-1], np.uint8)
+    kinds = dv.TriggerType
+    for camera in (writer.left, writer.right):
+        camera.writeEvents(store(events))
+    writer.left.writeTrigger(dv.Trigger(1500, kinds.EXTERNAL_SIGNAL_RISING_EDGE))
+    for t_us, kind in [(2000, kinds.APS_FRAME_START), (3000, kinds.EXTERNAL_SIGNAL_FALLING_EDGE)]:
+        writer.right.writeTrigger(dv.Trigger(t_us, kind))
+    for t_us, image in [(4000, grey), (44_000, np.dstack([255 - grey] * 3))]:
+        frame = dv.Frame(t_us, image)
+        frame.exposure = datetime.timedelta(milliseconds=5)
+        writer.right.writeFrame(frame)
+    del writer, camera
+    for name, expected in [("left", [(1500, 0, 1)]), ("right", [(3000, 0, 0)])]:
+        stream = stream_events(path, camera=name)
+        assert (sum(map(len, stream)), stream.triggers.tolist()) == (len(events), expected)
+    frames = Aedat4Frames(path, "right")
+    assert (frames.t_us.tolist(), frames.exposure_us.tolist()) == ([4000, 44_000], [5000, 5000])
+    np.testing.assert_array_equal(list(frames), [grey, 255 - grey])
+    assert len(Aedat4Frames(path, "left")) == 0
 
 
 @pytest.mark.parametrize(
@@ -199,12 +222,6 @@ def test_binary_formats_get_the_same_repairs(tmp_path, files, events, assert_sam
     assert stream.faults == Faults(out_of_range=len(events) - len(expected), clock_outliers=1)
 
 
-def test_the_first_version_of_dat(tmp_path, events, assert_same):
-    fitting = Events(*events[events.y < 240].columns, 346, 240)
-    write_with_faery(tmp_path / "a.dat", fitting, version="dat1")
-    assert_same(read_events(tmp_path / "a.dat"), fitting)
-
-
 def test_pickles_are_never_loaded(tmp_path, events):
     np.save(tmp_path / "a.npy", table(events).astype(object))
     with pytest.raises(InputError, match="pickled"):
@@ -247,3 +264,7 @@ def test_a_real_aedat4_reads_as_inivations_own_library_reads_it(real, assert_sam
     theirs = np.concatenate(batches)
     expected = Events(*(theirs[name] for name in theirs.dtype.names), *SIZE)
     assert_same(read_events(real / "cameras/davis.aedat4"), expected)
+    frames = Aedat4Frames(real / "cameras/davis.aedat4")
+    theirs = list(iter(recording.getNextFrame, None))
+    assert frames.t_us.tolist() == [frame.timestamp for frame in theirs]
+    np.testing.assert_array_equal(list(frames), [frame.image for frame in theirs])

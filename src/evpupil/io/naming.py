@@ -13,8 +13,6 @@ def naming(name: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    except KeyboardInterrupt, SystemExit, GeneratorExit:
-        raise
-    except BaseException as error:  # A panic in faery's Rust is not even an Exception.
+    except Exception as error:
         reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
         raise InputError(f"{name}: cannot be read ({reason})") from error
