@@ -3,25 +3,28 @@
 import sys
 from pathlib import Path
 
-from evpupil.datasets.registry import DATASETS
+from evpupil.datasets.registry import DATASETS, MODULES
 from evpupil.errors import InputError
+from evpupil.tracking.methods import METHODS
 from evpupil.workflow import history, machine
 from evpupil.workflow.config import resolve
 from evpupil.workflow.estimate import cpu_warning
 from evpupil.workflow.fingerprints import PACKAGE, code_digest, data_digest, file_digest
 from evpupil.workflow.inventory import take_inventory
 
+SCRIPTS = Path(workflow.basedir, "workflow_scripts")
+
 try:
     config = resolve(config)
     INVENTORY = take_inventory(config)
-    history.check_origin(config, INVENTORY)
+    history.check_origin(config, INVENTORY, SCRIPTS.glob("*.py"))
 except InputError as error:
     sys.exit(f"Error: {error}")
 
 if workflow.is_main_process and (warning := cpu_warning(config)):
     logger.warning(warning)
 
-machine.share_package()
+machine.set_job_environment()
 
 RESULTS = config["results"]
 SIMULATED = f"{RESULTS}/simulated"
@@ -30,7 +33,7 @@ EXTRACTED = f"{RESULTS}/extracted/{{dataset}}/{{name}}"
 SLICED = [d for d, sources in INVENTORY.sources.items() if any(s.slices for s in sources.values())]
 RECORDINGS = {d: sources for d, sources in INVENTORY.sources.items() if d not in SLICED}
 ENVIRONMENT = f"{workflow.basedir}/envs/evpupil.yaml"
-GPU = 1
+GPU = int(config["use_gpu"])
 
 # The methods that are compared, each with the model that it is handed. `default` has its own.
 MODELS = {"default": [], "thesis": f"{RESULTS}/models/pupil_unet.onnx"}
@@ -50,9 +53,11 @@ wildcard_constraints:
     part=r"\d+",
 
 
-def code(script):
-    """The digest of a script and of the library behind it."""
-    return code_digest(Path(workflow.basedir, "workflow_scripts", f"{script}.py"))
+def code(script, datasets=DATASETS, methods=METHODS):
+    """The digest of the code that a script can reach, when it handles only these."""
+    unused = [module for name, module in MODULES.items() if name not in datasets]
+    unused += [module for name, module in METHODS.items() if name not in methods]
+    return code_digest(SCRIPTS / f"{script}.py", *unused)
 
 
 def by_scale(**values):
@@ -135,7 +140,11 @@ def tracker_settings(wildcards):
 
 
 onstart:
+    if workflow.local_exec:
+        machine.check_gpu(
+            workflow.dag.needrun_jobs(), workflow.deployment_settings.deployment_method
+        )
     jobs = [job for job in workflow.dag.jobs if job.log]
     edges = [(up.name, job.name) for job in jobs for up in workflow.dag.dependencies[job]]
     history.write_plan(Path(RESULTS), edges, [str(job.log[0]) for job in jobs])
-    history.note_origin(config, INVENTORY)
+    history.note_origin(config, INVENTORY, SCRIPTS.glob("*.py"))

@@ -54,7 +54,7 @@ for dataset, folder in SAMPLED.items():
             mem_mb=memory(1500),
             runtime="2h",
         params:
-            code=code("samples"),
+            code=code("samples", [dataset]),
             dataset=dataset,
             slices=[
                 INVENTORY.digests[dataset, name]

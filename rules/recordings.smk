@@ -45,7 +45,7 @@ rule extract_recording:
         mem_mb=memory(800),
         runtime=10,
     params:
-        code=code("extract_recording"),
+        code=lambda wildcards: code("extract_recording", [wildcards.dataset]),
         job=wildcard_values,
         data=lambda wildcards: INVENTORY.digests.get((wildcards.dataset, wildcards.name), ""),
         user=lambda wildcards: RECORDINGS[wildcards.dataset][wildcards.name].participant,

@@ -26,7 +26,10 @@ rule track_recording:
         mem_mb=memory(700),
         runtime=20,
     params:
-        code=code("track_recording"),
+        code=lambda wildcards: code(
+            "track_recording",
+            methods=["default" if wildcards.method == "retrained" else wildcards.method],
+        ),
         job=wildcard_values,
         settings=tracker_settings,
     script:

@@ -14,7 +14,7 @@ import yaml
 from raw_datasets import edge_label, write_e_track
 
 from evpupil import Ellipse
-from evpupil.workflow.fingerprints import imported_modules
+from evpupil.workflow.fingerprints import code_digest
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 TINY = Path(__file__).with_name("tiny.yaml")
@@ -82,7 +82,7 @@ def finished(tmp_path_factory):
         slices = [(10 * np.dstack([label] * 3).astype(np.uint8), label) for label in labels]
         write_e_track(folder / "e-track" / f"file_user-{user}_00-8.tfrec", slices)
     for script in CHECKOUT.glob("workflow_scripts/*.py"):
-        imported_modules(script)  # Remembered, so that no fork has to parse the library again.
+        code_digest(script)  # Remembered, so that no fork has to parse the library again.
     project = Project(folder / "my project", {"e_track": str(folder / "e-track")})
     outcome = project.run("results/report.html")
     assert outcome.code == 0, outcome.text

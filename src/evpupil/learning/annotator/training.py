@@ -18,6 +18,7 @@ from evpupil.datasets.recording import Recording
 from evpupil.ellipse import Ellipse
 from evpupil.errors import InputError
 from evpupil.learning.augmentation import crop_corners, uniform
+from evpupil.learning.device import choose_device
 from evpupil.learning.export import export, load_weights
 from evpupil.learning.loop import half_precision, prepare, samples_at_once, train, write_history
 from evpupil.learning.losses import dice_loss
@@ -156,7 +157,7 @@ def torch_predictor(model_path: Path) -> Predictor:
     facts = Model(model_path, "annotator").metadata
     model = FrameUNet(facts["encoder"], facts["decoder_channels"])
     load_weights(model, model_path)
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = choose_device()
     model.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     half = half_precision(device) if device.type == "cuda" else None
     alone = threading.Lock()  # The device's memory need only hold one batch.
