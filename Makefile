@@ -1,11 +1,17 @@
 # Every target first installs what it needs into .venv, at the versions pinned in envs/.
-PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --constraint envs/requirements.txt --editable
+INSTALL := $(BIN)/python -m pip install --no-compile --constraint envs/requirements.txt --editable
+# Unlike pip, on all cores and without the packages' own tests. A few files are not for this Python.
+COMPILE := $(BIN)/python -W ignore -m compileall -qq -j0 -x /tests/ .venv/lib src || true
+SOURCES := pyproject.toml envs/requirements.txt .venv/pyvenv.cfg
 LONG := $(addprefix benchmarks/,calibration.py scale.py training.py)
 BENCHMARKS := $(filter-out $(LONG),$(shell grep -l '__main__' benchmarks/*.py))
 
-.PHONY: report test lint bench bench-calibration bench-scale test-install test-cluster
+.PHONY: install report test lint bench bench-calibration bench-scale test-install test-cluster
+
+# The tracker alone, without PyTorch.
+install: .venv/tracker.stamp
+	@echo "Next: source .venv/bin/activate"
 
 # Settings go in ARGS: make report ARGS="--config ev_eye=DIR"
 report: .venv/workflow.stamp
@@ -47,13 +53,24 @@ test-cluster: .venv/dev.stamp
 results/models/pupil_unet.onnx: | .venv/workflow.stamp
 	$(BIN)/snakemake -j8 train_detector
 
-.venv/workflow.stamp: pyproject.toml envs/requirements.txt | $(BIN)/python
-	$(INSTALL) '.[workflow]'
+.venv/tracker.stamp: $(SOURCES)
+	$(INSTALL) .
+	$(COMPILE)
 	touch $@
 
-.venv/dev.stamp: pyproject.toml envs/requirements.txt | $(BIN)/python
-	$(INSTALL) '.[workflow,dev]'
-	touch .venv/workflow.stamp $@
+.venv/workflow.stamp: $(SOURCES)
+	$(INSTALL) '.[workflow]'
+	$(COMPILE)
+	touch .venv/tracker.stamp $@
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+.venv/dev.stamp: $(SOURCES)
+	$(INSTALL) '.[workflow,dev]'
+	$(COMPILE)
+	touch .venv/tracker.stamp .venv/workflow.stamp $@
+
+# A .venv of another Python, or of one that is gone, is made anew. To name one: make PYTHON=PATH
+ifeq ($(filter $(shell cat .python-version).%,$(shell $(BIN)/python --version 2>&1)),)
+.PHONY: .venv/pyvenv.cfg
+endif
+.venv/pyvenv.cfg:
+	tools/make_venv

@@ -17,7 +17,6 @@ dependencies:
       - numpy==2.5.5
       - onnx==1.24.0
       - onnxruntime==1.32.0
-      - onnxscript==0.7.2
       - opencv-python-headless==5.1.0.95
       - pandas==3.1.2
       - psutil==7.2.2

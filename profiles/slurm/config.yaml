@@ -17,6 +17,15 @@ latency-wait: 60
 #   slurm_account: my-lab
 #   slurm_partition: batch
 
+# And where the GPUs have a partition of their own, name it for each rule that asks for one.
+# set-resources:
+#   train_annotator: {slurm_partition: gpu}
+#   annotate: {slurm_partition: gpu}
+#   train_detector: {slurm_partition: gpu}
+#   train_cnn_lstm: {slurm_partition: gpu}
+#   retrain_default: {slurm_partition: gpu}
+#   weights: {slurm_partition: gpu}
+
 # Jobs that take seconds are submitted many at a time.
 groups:
   simulate_ev_eye: simulating

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -55,11 +55,11 @@ def set_job_environment() -> None:
 share_package = set_job_environment
 
 
-def check_gpu(jobs: Iterable[Any], conda: bool) -> None:
+def check_gpu(jobs: Iterable[Any], deployment: Collection[object]) -> None:
     """End the run now if one of these Snakemake jobs would find the GPU unusable later."""
     job = next((job for job in jobs if job.resources.get("gpu")), None)
     if job and has_gpu():
-        python = Path(job.conda_env.address, "bin", "python") if conda else sys.executable
+        python = Path(job.conda_env.address, "bin", "python") if deployment else sys.executable
         # The package is found as a job finds it. A process of its own lets go of the GPU again.
         code = f"import sys; sys.path.append({str(_SITE)!r}); import runpy; "
         code += "runpy.run_module('evpupil.learning.device', run_name='__main__')"
