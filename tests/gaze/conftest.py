@@ -24,10 +24,10 @@ def nine():
 def watch():
     """Gives the track and the truth of a simulated eye that follows targets; no events are made."""
 
-    def run(targets, seed=0, noise_px=0.1, blinks_per_s=0.25):
+    def run(targets, seed=0, noise_px=0.1, blinks_per_s=0.25, screen=SCREEN):
         rng, subject = np.random.default_rng(seed), Subject.draw(seed)
         habits = replace(subject.habits, blinks_per_s=blinks_per_s or 1e-9)
-        angles = SCREEN.to_degrees(targets[["x_px", "y_px"]])
+        angles = screen.to_degrees(targets[["x_px", "y_px"]])
         shown = Targets(targets["t_us"].to_numpy(), *angles.T, np.zeros(len(targets), bool))
         motion = move(habits, shown, targets["t_us"].iloc[-1] // 1000 + 1500, rng)
         shut = motion.closure > 0.5

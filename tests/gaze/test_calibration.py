@@ -93,7 +93,7 @@ def test_the_prior_helps_a_usual_rig_and_spares_others(
     assert with_prior < most * error_deg()
 
 
-def test_a_fixation_that_the_tracker_doubted_counts_for_less(track, nine, calibration):
+def test_a_fixation_of_low_confidence_counts_for_less(track, nine, calibration):
     def disturbance_deg(confidence):
         spoilt = track.copy()
         spoilt.loc[2000:3200, "x_px"] += 2  # Too little to be called a miss.

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from evpupil.errors import InputError
 from evpupil.gaze.screen import Screen
@@ -10,6 +11,12 @@ SHORTEST_SHOWING_US = 500_000
 """An eye needs about half of this to arrive. Briefer positions belong to a moving target."""
 
 POSITION = ["x_px", "y_px"]
+FEWEST_TARGETS = 6
+MOST_TARGETS = 2000
+
+_NARROWEST_SPREAD_DEG = 1.0
+_MOST_STRETCH = 1.5  # A 5:4 picture that fills a 16:9 panel is stretched by 1.42.
+_OFF_CENTRE = 0.08  # Of the screen. A desktop scaled to 125% moves a centred grid by 0.1.
 
 
 def showings(targets: pd.DataFrame, screen: Screen) -> pd.DataFrame:
@@ -17,8 +24,8 @@ def showings(targets: pd.DataFrame, screen: Screen) -> pd.DataFrame:
 
     Args:
         targets: `t_us`, `x_px` and `y_px`. A row holds until the next, so one row per target and
-            one per screen refresh mean the same. An empty position means no target. The last
-            target, and one that precedes a long break, last as long as is usual for the others.
+            one per screen refresh mean the same. An empty position means no target. A target
+            before a long break lasts as long as is usual, and the last as long as the briefest.
     """
     if missing := [name for name in ("t_us", *POSITION) if name not in targets]:
         raise InputError(f"the targets lack the columns {', '.join(missing)}")
@@ -42,6 +49,7 @@ def showings(targets: pd.DataFrame, screen: Screen) -> pd.DataFrame:
             "check the unit of the targets' times"
         )
     usual_us = np.median(known_us)
+    length_us[np.isinf(length_us)] = known_us.min()
     length_us = np.where(length_us > 2 * usual_us, usual_us, length_us).astype(np.int64)
     spells = log.loc[still, POSITION].astype(float).reset_index(drop=True)
     return spells.assign(start_us=start_us, stop_us=start_us + length_us)
@@ -56,3 +64,39 @@ def _check_on_screen(positions: pd.DataFrame, screen: Screen) -> None:
         raise InputError(f"a target at ({x:g}, {y:g}) lies off the {size} screen; {expected}")
     if len(positions) and positions.to_numpy().max() <= 1:
         raise InputError(f"the targets' positions look like fractions; {expected}")
+
+
+def check_layout(positions_px: NDArray, screen: Screen) -> None:
+    """Refuse a screen that seems misdescribed. It would fit well, but make every angle wrong."""
+    stretch = (screen.width_mm / screen.height_mm) / (screen.width_px / screen.height_px)
+    if not 1 / _MOST_STRETCH <= stretch <= _MOST_STRETCH:
+        raise InputError(
+            f"a picture of {screen.width_px}x{screen.height_px} px does not have the shape of "
+            f"{screen.width_mm:g}x{screen.height_mm:g} mm; give the width first in both"
+        )
+    low, high = positions_px.min(axis=0), positions_px.max(axis=0)
+    quadrant = ((high < screen.size_px / 2) | (low > screen.size_px / 2)).all()
+    if quadrant or ((low + high) / 2 < (0.5 - _OFF_CENTRE) * screen.size_px).all():
+        raise InputError(
+            f"the targets {'fill only one quadrant' if quadrant else 'lie towards the top left'} "
+            f"of the {screen.width_px}x{screen.height_px} screen, as if it were "
+            f"{(low + high)[0]:.0f}x{(low + high)[1]:.0f}; give its size in the pixels that the "
+            "targets use, or centre them"
+        )
+
+
+def check_spread(positions_px: NDArray, screen: Screen, which: str) -> None:
+    """Refuse targets that cannot fix a calibration. `which` says what these ones have in common."""
+    if len(positions_px) > MOST_TARGETS:
+        raise InputError(f"there are {len(positions_px)} targets; the limit is {MOST_TARGETS}")
+    angles_deg = screen.to_degrees(np.unique(positions_px, axis=0))
+    if len(angles_deg) < FEWEST_TARGETS:
+        raise InputError(
+            f"only {len(angles_deg)} different targets {which}, but a calibration needs "
+            f"{FEWEST_TARGETS} (nine are better); check the targets' times and the clock offset"
+        )
+    if np.linalg.eigvalsh(np.cov(angles_deg.T))[0] < _NARROWEST_SPREAD_DEG**2:
+        raise InputError(
+            f"the targets that {which} lie within a degree or so of one line; spread them over "
+            "the screen's width and height, and check its size and distance"
+        )

@@ -24,6 +24,9 @@ _DISTORTION_SPREAD = np.array([0.025, 0.025, 0.03, 0.03])
 _UNUSUAL_RIG = 10
 _FIXATION_NOISE = math.radians(0.4)
 
+FREE_UNKNOWNS = 7
+"""About how many of the 11 the priors leave to the fixations."""
+
 
 class Eyeball(NamedTuple):
     """A (3, 4) projection, and which half of the ball faces the camera (+1 or -1)."""
@@ -35,12 +38,20 @@ class Eyeball(NamedTuple):
         """Unit gaze vectors (n, 3) for pupil centres (n, 2)."""
         return _look_all(self.projection, self.side, np.ascontiguousarray(pupils_px, float))
 
+    def pupils(self, gazes: NDArray) -> NDArray[np.float64]:
+        """Pupil centres (..., 2) for unit gaze vectors (..., 3)."""
+        image = gazes @ self.projection[:, :3].T + self.projection[:, 3]
+        return image[..., :2] / image[..., 2:]
+
 
 class Fits:
     """Least-squares fits to pupil centres (n, 2) and gaze vectors (n, 3), or to some of them.
 
     Each fixation's share of the normal equations is kept, so leaving one out is a subtraction.
     `weights` (n,) say how much each counts in `fit`; a typical one is 1.
+
+    Attributes:
+        radius_px: Roughly the radius of the ball's image.
     """
 
     def __init__(self, pupils_px: NDArray, gazes: NDArray, weights: NDArray) -> None:
@@ -49,7 +60,8 @@ class Fits:
         self._to_pixels = np.array(
             [[radius_px, 0, centre[0]], [0, radius_px, centre[1]], [0, 0, 1]]
         )
-        self._ahead, self._weights = gazes.mean(axis=0), weights
+        self._pupils_px, self._gazes, self._weights = pupils_px, gazes, weights
+        self._ahead, self.radius_px = gazes.mean(axis=0), radius_px
 
         seen = (pupils_px - centre) / radius_px
         rows = np.zeros((len(seen), 2, 12))
@@ -57,14 +69,41 @@ class Fits:
         rows[:, 0, 3] = rows[:, 1, 7] = 1
         rows[:, :, 8:11] = -seen[:, :, None] * (gazes - self._ahead)[:, None, :]
         rows[:, :, 11] = seen
-        self._moments = rows.transpose(0, 2, 1) @ rows
+        self._rows, self._moments = rows, rows.transpose(0, 2, 1) @ rows
 
     def fit(self, kept: NDArray[np.bool_]) -> Eyeball:
         """The eyeball that best explains the `kept` fixations."""
         moments = np.tensordot(self._weights * kept, self._moments, 1)
-        projection = self._projection(_solve(moments + self._rig_prior(moments)))
+        projection = self._projection(_solve(moments + self._rig_prior(moments)[0]))
         camera_axis = np.cross(projection[0, :3], projection[1, :3])
         return Eyeball(self._to_pixels @ projection, math.copysign(1, camera_axis @ self._ahead))
+
+    def cost(self, kept: NDArray[np.bool_]) -> float:
+        """The chi-squared that the `kept` fixations leave, with that of an unusual rig."""
+        moments = np.tensordot(self._weights * kept, self._moments, 1)
+        free, strain = _solve(moments), self._rig_prior(moments)[1]
+        oddness = np.square((free - _PRIOR_MEAN) / _PRIOR_SPREAD).sum()
+        rig = _UNUSUAL_RIG * math.log1p(strain / _UNUSUAL_RIG)
+        return float(_squares(moments, free) / _FIXATION_NOISE**2 + oddness + rig)
+
+    def slip(self, kept: NDArray[np.bool_], shares: NDArray) -> tuple[NDArray, float]:
+        """The best shift in pixels, of which each pupil has a share (n,), and its `cost`."""
+        fits, shift_px = self, np.zeros(2)
+        for _ in range(2):  # The priors are only linear near the answer.
+            shift_px += fits._shift_px(kept, shares)
+            fits = Fits(self._pupils_px - np.outer(shares, shift_px), self._gazes, self._weights)
+        return shift_px, fits.cost(kept)
+
+    def _shift_px(self, kept: NDArray[np.bool_], shares: NDArray) -> NDArray[np.float64]:
+        weights = self._weights * kept
+        moments = np.tensordot(weights, self._moments, 1)
+        moments += self._rig_prior(moments)[0]
+        mixed = np.tensordot(weights * shares, self._rows, 1)
+        normal = moments[:11, :11] + np.diag((_FIXATION_NOISE / _PRIOR_SPREAD) ** 2)
+        absorbed = mixed[:, :11] @ np.linalg.solve(normal, mixed[:, :11].T)
+        left = mixed[:, 11] - mixed[:, :11] @ _solve(moments)
+        own = (weights * shares * shares).sum() * np.eye(2)
+        return self.radius_px * np.linalg.solve(own - absorbed, left)
 
     def most_disruptive(self, kept: NDArray[np.bool_]) -> int:
         """The kept fixation without which the others agree best.
@@ -87,11 +126,11 @@ class Fits:
         last = 1 - unknowns[..., 8:] @ self._ahead
         return np.append(unknowns, last[..., None], axis=-1).reshape(*last.shape, 3, 4)
 
-    def _rig_prior(self, moments: NDArray) -> NDArray:
+    def _rig_prior(self, moments: NDArray) -> tuple[NDArray, float]:
         """Moments that draw the `_distortions` to 0, unless the fixations speak against that.
 
         They do when the eye is far off the screen's centre, for one. The distortions are taken as
-        linear around the fit without this prior.
+        linear around the fit without this prior. Also gives the chi-squared that it would add.
         """
         free, step = _solve(moments), 1e-6
         distortions = _distortions(self._projection(free + step * np.eye(12, 11)))
@@ -99,7 +138,8 @@ class Fits:
         rows = np.c_[slopes, slopes @ free - distortions[-1]]
         prior = rows.T * (_FIXATION_NOISE / _DISTORTION_SPREAD) ** 2 @ rows
         strain = _squares(moments + prior, _solve(moments + prior)) - _squares(moments, free)
-        return prior / (1 + (max(strain, 0) / _FIXATION_NOISE**2 / _UNUSUAL_RIG) ** 4)
+        strain = max(float(strain), 0) / _FIXATION_NOISE**2
+        return prior / (1 + (strain / _UNUSUAL_RIG) ** 4), strain
 
 
 def _distortions(projections: NDArray) -> NDArray:

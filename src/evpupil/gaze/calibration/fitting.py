@@ -1,5 +1,6 @@
 """Fitting a calibration to a track and the targets shown, and deciding whether to trust it."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,22 +10,20 @@ from numpy.typing import NDArray
 from evpupil.errors import InputError
 from evpupil.gaze.calibration.clocks import likely_offsets
 from evpupil.gaze.calibration.eyeball import Fits
+from evpupil.gaze.calibration.fixations import Pupils, settled
 from evpupil.gaze.calibration.model import Calibration, TargetCheck
+from evpupil.gaze.calibration.shapes import Shapes
+from evpupil.gaze.calibration.slips import SlipError, check_steady, final_slip_deg
 from evpupil.gaze.screen import Screen, angle_between
-from evpupil.gaze.targets import POSITION, showings
+from evpupil.gaze.targets import POSITION, check_layout, check_spread, showings
 
-FEWEST_TARGETS = 6
-MOST_TARGETS = 2000
 MAX_ERROR_DEG = 3.0
 """The default limit. A left-out corner is extrapolated, so errors in use are smaller."""
 
-_SETTLE_US = 600_000  # Reaction, the saccade and its correction.
-_LINGER_US = 100_000  # The eye takes longer than this to leave a target that has gone.
-_SHORTEST_VIEW_US = 100_000
-_DOUBT_COST = 20  # The tracker's doubt against an eye's own scatter; the value matters little.
+_FEWEST_AFTER_MISSES = 6
+_BEYOND_CHANCE = 9  # So many targets never fit at a wrong offset by luck.
+_UNCERTAINTY_COST = 20  # The tracker's against an eye's own scatter; the value matters little.
 _SMALLEST_MISS_DEG = 4.0
-_NARROWEST_SPREAD_DEG = 1.0
-_MOST_STRETCH = 1.5  # A 5:4 picture that fills a 16:9 panel is stretched by 1.42.
 
 
 def calibrate(
@@ -40,47 +39,96 @@ def calibrate(
         track: From `evpupil.track` or `read_track`.
         targets: `t_us`, `x_px` and `y_px`: when each target appeared, and where on the screen.
         offset_us: The track's clock minus the targets'. None estimates it from the eye's jumps.
-        max_error_deg: The largest mean error on left-out targets that is trusted.
+        max_error_deg: The largest mean error on left-out targets that is trusted. Infinity
+            accepts whatever can be fitted, slips too, as an evaluation must.
 
     Raises:
         InputError: The result could not be trusted. The message says why.
     """
-    _check_shape(screen)
     shown = showings(targets, screen)
-    _check_targets(shown[POSITION].to_numpy(), screen, "stand still long enough")
-    seen = track.dropna(subset=POSITION).sort_values("t_us", kind="stable")
-    if seen.empty:
-        raise InputError("the track holds no pupil position: every row is a blink or lost")
-    t_us = seen["t_us"].to_numpy()
-    pupils = seen.reindex(columns=[*POSITION, "confidence"]).fillna(1).to_numpy(float)
-    targets_px, info = shown[POSITION].to_numpy(), track.attrs
-    sensor = (int(info["width"]), int(info["height"])) if "width" in info else None
+    check_spread(shown[POSITION].to_numpy(), screen, "stand still long enough")
+    if math.isfinite(max_error_deg):
+        check_layout(shown[POSITION].to_numpy(), screen)
+    pupils, record = Pupils.of(track), track.attrs
+    if offset_us is None:
+        fitted = _at_best_offset(pupils, shown, screen, max_error_deg)
+    else:
+        fitted = _at_offset(pupils, shown, screen, max_error_deg, offset_us)
+    sensor = (int(record["width"]), int(record["height"])) if "width" in record else None
+    return replace(fitted, sensor=sensor, camera=record.get("camera"), eye=record.get("eye"))
 
-    trusted, refusals = [], []
-    for offset in likely_offsets(t_us, pupils[:, :2], shown) if offset_us is None else [offset_us]:
-        fixations = _fixations(t_us - offset, pupils, shown)
+
+def _at_best_offset(
+    pupils: Pupils, shown: pd.DataFrame, screen: Screen, max_error_deg: float
+) -> Calibration:
+    needed = min(math.ceil(0.75 * len(shown)), _BEYOND_CHANCE)
+    trusted, refusals = [], {}
+    for offset_us in likely_offsets(pupils.t_us, pupils.values[:, :2], shown):
         try:
-            trusted.append(
-                fit_calibration(fixations, targets_px, screen, max_error_deg, offset, sensor)
-            )
+            trusted.append(_at_offset(pupils, shown, screen, max_error_deg, offset_us, needed))
         except InputError as refusal:
-            refusals.append(refusal)
+            refusals[offset_us] = refusal
+    slips = {
+        at_us: error
+        for at_us, error in refusals.items()
+        if isinstance(error, SlipError) and error.targets >= _BEYOND_CHANCE
+    }
     if not trusted:
-        raise refusals[0]
+        raise next(iter((slips or refusals).values()))
     best = max(trusted, key=lambda calibration: calibration.targets_used)
-    return replace(best, camera=info.get("camera"), eye=info.get("eye"))
+
+    # Another run through the targets is a rival even if it went worse, as it may be the one meant.
+    run_us = 0.75 * (shown["stop_us"].iloc[-1] - shown["start_us"].iloc[0])
+    showing_us = (shown["stop_us"] - shown["start_us"]).median()
+    apart_us = dict.fromkeys(slips, run_us) | {
+        other.offset_us: showing_us if other.targets_used == best.targets_used else run_us
+        for other in trusted
+    }
+    if rivals := [at_us for at_us, us in apart_us.items() if abs(at_us - best.offset_us) > us]:
+        listed = " and ".join(f"{at_us / 1e6:.2f} s" for at_us in sorted([best.offset_us, *rivals]))
+        raise InputError(
+            f"{'two' if len(rivals) == 1 else 'several'} clock offsets fit, {listed}, as when the "
+            "targets were shown more than once; give the right one with --offset-s"
+        )
+    return best
 
 
-def _fixations(t_us: NDArray, pupils: NDArray, shown: pd.DataFrame) -> NDArray[np.float64]:
-    """Each column's median in the later part of each showing; NaN where it was hardly seen."""
-    start_us, stop_us = shown["start_us"].to_numpy(), shown["stop_us"].to_numpy()
-    settled_us = start_us + np.minimum(_SETTLE_US, (stop_us - start_us) * 3 // 5)
-    fixations = np.full((len(shown), pupils.shape[1]), np.nan)
-    firsts, stops = np.searchsorted(t_us, [settled_us, stop_us + _LINGER_US])
-    for i, (first, stop) in enumerate(zip(firsts, stops, strict=True)):
-        if stop > first and t_us[stop - 1] - t_us[first] >= _SHORTEST_VIEW_US:
-            fixations[i] = np.median(pupils[first:stop], axis=0)
-    return fixations
+def _at_offset(
+    pupils: Pupils,
+    shown: pd.DataFrame,
+    screen: Screen,
+    max_error_deg: float,
+    offset_us: int,
+    needed: int = 0,
+) -> Calibration:
+    spans_us, targets_px = settled(shown) + offset_us, shown[POSITION].to_numpy()
+    fixations = pupils.fixations(spans_us)
+    seen = np.flatnonzero(np.isfinite(fixations[:, 0]))
+    _check_enough(len(seen), needed, len(shown))
+    fitted = fit_calibration(fixations, targets_px, screen, max_error_deg, offset_us)
+    _check_enough(fitted.targets_used, needed, len(shown))
+    if math.isfinite(max_error_deg):
+        before, last = seen[-2:]
+        ending = pupils.ending(*spans_us[last])
+        at_px = fitted.eyeball.pupils(screen.directions(targets_px[last]))
+        ending = fixations[last] if ending is None else ending
+        before_px = fixations[before, :2]
+        if off_deg := final_slip_deg(fitted.eyeball, fitted.shapes, ending, at_px, before_px):
+            raise SlipError(
+                f"the pupil ends {off_deg:.0f} degrees from the last target, so the camera slipped "
+                "or the eye left too soon",
+                fitted.targets_used,
+            )
+    return fitted
+
+
+def _check_enough(count: int, needed: int, shown: int) -> None:
+    if count < needed:
+        raise InputError(
+            f"the calibration cannot be trusted: the eye follows only {count} of the {shown} "
+            "targets, which can be chance; check that the track and the targets belong together, "
+            "or give the clock offset"
+        )
 
 
 def fit_calibration(
@@ -89,29 +137,29 @@ def fit_calibration(
     screen: Screen,
     max_error_deg: float = MAX_ERROR_DEG,
     offset_us: int = 0,
-    sensor: tuple[int, int] | None = None,
 ) -> Calibration:
     """The same from pairs of a pupil and what was looked at.
 
     Args:
-        pupils: Centres (n, 2), NaN where unseen. A third column may give the tracker's confidence.
+        pupils: Centres (n, 2) in order of time, NaN where unseen; or all of `Pupils.values`.
     """
     if not max_error_deg > 0:
         raise InputError(f"the largest error to trust must be above 0, not {max_error_deg}")
-    seen = np.isfinite(pupils).all(axis=1)
+    seen = np.isfinite(pupils[:, :2]).all(axis=1)
     pupils_px, positions_px = pupils[seen, :2], targets_px[seen]
-    _check_targets(positions_px, screen, "were shown while the track held a pupil")
+    check_spread(positions_px, screen, "were shown while the track held a pupil")
     if np.ptp(pupils_px, axis=0).max() < 1:
         raise InputError("the pupil moves by under 1 px from target to target; is it tracked?")
 
     gazes = screen.directions(positions_px)
     fits = Fits(pupils_px, gazes, _weights(pupils[seen]))
     used = _not_missed(fits, len(gazes))
-    _check_targets(positions_px[used], screen, "were looked at")
+    if math.isfinite(max_error_deg):
+        check_steady(fits, used, np.flatnonzero(seen) + 1)
+    check_spread(positions_px[used], screen, "were looked at")
     errors_deg = _left_out_errors(fits, pupils_px, gazes, used)
 
     # Where targets are close together, even a fit to noise would stay under a fixed limit.
-    # An infinite limit accepts all, as an evaluation must.
     limit_deg = min(max_error_deg, np.degrees(np.sqrt(gazes.var(axis=0).sum())) / 3)
     error_deg = errors_deg[used].mean()
     if np.isfinite(max_error_deg) and not error_deg <= limit_deg:
@@ -125,20 +173,23 @@ def fit_calibration(
         TargetCheck(x, y, *next(results)) if was_seen else TargetCheck(x, y, "unseen", None)
         for (x, y), was_seen in zip(targets_px.tolist(), seen, strict=True)
     )
-    return Calibration(fits.fit(used), screen, int(offset_us), checks, sensor)
+    shapes = None
+    if pupils.shape[1] > 3:
+        shapes = Shapes.fit(pupils_px[used], pupils[seen][used, 3:] @ (1, 1j), fits.radius_px)
+    return Calibration(fits.fit(used), screen, int(offset_us), checks, shapes=shapes)
 
 
 def _weights(pupils: NDArray) -> NDArray[np.float64]:
-    """A fixation counts for less when the tracker doubted it, as in a corner that a lid covers."""
+    """A fixation counts for less at a low confidence, as in a corner that a lid covers."""
     confidence = pupils[:, 2].clip(0.2, 1) if pupils.shape[1] > 2 else np.ones(len(pupils))
-    variances = 1 + _DOUBT_COST * (1 / confidence - 1)
+    variances = 1 + _UNCERTAINTY_COST * (1 / confidence - 1)
     return np.median(variances) / variances
 
 
 def _not_missed(fits: Fits, count: int) -> NDArray[np.bool_]:
     """All fixations but those, at most a quarter, that lie far from what the rest agree on."""
     core = np.ones(count, bool)
-    for _ in range(min(count // 4, count - FEWEST_TARGETS)):
+    for _ in range(min(count // 4, count - _FEWEST_AFTER_MISSES)):
         core[fits.most_disruptive(core)] = False
     misfits_deg = fits.misfits_deg(core)
     return core | (misfits_deg <= max(_SMALLEST_MISS_DEG, 5 * np.median(misfits_deg[core])))
@@ -152,29 +203,3 @@ def _left_out_errors(fits: Fits, pupils_px: NDArray, gazes: NDArray, used: NDArr
         here = positions == position
         errors_deg[here] = angle_between(fits.fit(used & ~here).look(pupils_px[here]), gazes[here])
     return errors_deg
-
-
-def _check_shape(screen: Screen) -> None:
-    """A swapped width and height still fit well, but make every angle wrong."""
-    stretch = (screen.width_mm / screen.height_mm) / (screen.width_px / screen.height_px)
-    if not 1 / _MOST_STRETCH <= stretch <= _MOST_STRETCH:
-        raise InputError(
-            f"a picture of {screen.width_px}x{screen.height_px} px does not have the shape of "
-            f"{screen.width_mm:g}x{screen.height_mm:g} mm; give the width first in both"
-        )
-
-
-def _check_targets(positions_px: NDArray, screen: Screen, which: str) -> None:
-    if len(positions_px) > MOST_TARGETS:
-        raise InputError(f"there are {len(positions_px)} targets; the limit is {MOST_TARGETS}")
-    angles_deg = screen.to_degrees(np.unique(positions_px, axis=0))
-    if len(angles_deg) < FEWEST_TARGETS:
-        raise InputError(
-            f"only {len(angles_deg)} different targets {which}, but a calibration needs "
-            f"{FEWEST_TARGETS} (nine are better); check the targets' times and the clock offset"
-        )
-    if np.linalg.eigvalsh(np.cov(angles_deg.T))[0] < _NARROWEST_SPREAD_DEG**2:
-        raise InputError(
-            f"the targets that {which} lie within a degree or so of one line; spread them over "
-            "the screen's width and height, and check its size and distance"
-        )

@@ -17,6 +17,7 @@ from evpupil.errors import InputError
 from evpupil.files import atomic_path
 from evpupil.gaze.bridge import BlinkBridge, carry
 from evpupil.gaze.calibration.eyeball import Eyeball, look
+from evpupil.gaze.calibration.shapes import Shapes
 from evpupil.gaze.screen import Screen
 from evpupil.tracks import ROW
 
@@ -67,6 +68,7 @@ class Calibration:
     sensor: tuple[int, int] | None = None
     camera: str | None = None
     eye: str | None = None
+    shapes: Shapes | None = None
 
     @property
     def targets_used(self) -> int:
