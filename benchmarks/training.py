@@ -11,6 +11,7 @@ that is in memory at once. A small batch is timed too, since the gain depends on
 
 from timing import apart, report  # isort: split
 
+import os
 import sys
 import tempfile
 import time
@@ -31,6 +32,7 @@ from evpupil.simulation.movements import saccade_targets
 from evpupil.simulation.recording import simulate
 from evpupil.simulation.subject import Subject
 from evpupil.tracking.thesis.settings import SitsSettings
+from evpupil.workflow.machine import KEEP_FREED_MEMORY
 
 DURATION_S = 2
 FULL = PupilUNetSettings()
@@ -91,17 +93,18 @@ def seconds_per_sample(way, device, batch):
     with tempfile.TemporaryDirectory() as folder:
         index = simulated_index(folder, 2 * batch)
         task = DonutTask(index, index[:1], settings, SitsSettings(), DonutSettings(), device)
-    return way(task, settings, device)
+        return way(task, settings, device)
 
 
 def time_training(device, batch):
-    """Each way has a process of its own, because ours changes how memory is allocated."""
+    """Each way in a fresh process."""
     times = [apart(seconds_per_sample, way, device, batch) for way in (our_way, thesis_way)]
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else "one CPU thread"
     return report(f"training on {name}, batch {batch}, per sample", *times, "the thesis's way", 3)
 
 
 def main():
+    os.environ.update(KEEP_FREED_MEMORY)  # As in a job, and for both ways alike.
     time_training(torch.device("cpu"), SMALL_BATCH)
     met = time_training(torch.device("cpu"), FULL.training.micro_batch)
     if not torch.cuda.is_available():

@@ -143,9 +143,6 @@ rule score_blinks:
     params:
         code=code("score_blinks"),
         labels=config["labels"],
-        references=[
-            str(s.reference) for d in RECORDINGS for s in RECORDINGS[d].values() if s.reference
-        ],
     script:
         "../workflow_scripts/score_blinks.py"
 

@@ -55,8 +55,5 @@ rule test_tracker:
     params:
         code=code("test_tracker"),
         labels=config["labels"],
-        references=[
-            str(s.reference) for d in RECORDINGS for s in RECORDINGS[d].values() if s.reference
-        ],
     script:
         "../workflow_scripts/test_tracker.py"

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 from evpupil.evaluation.blinks import score_blinks
 from evpupil.workflow.job import running
 
@@ -8,7 +6,6 @@ with running(snakemake) as job:
         job.inputs("recordings"),
         job.inputs("frames"),
         job.inputs("tracks"),
-        [Path(path) for path in job.params.references],
         job.params.labels["exposure_offset_us"],
         job.output("scores"),
     )

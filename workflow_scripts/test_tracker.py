@@ -1,5 +1,3 @@
-from pathlib import Path
-
 from evpupil.evaluation.tracker import score_trackers
 from evpupil.workflow.job import running
 
@@ -9,7 +7,6 @@ with running(snakemake) as job:
         job.inputs("tracks"),
         job.inputs("samples"),
         job.input("annotations"),
-        [Path(path) for path in job.params.references],
         job.params.labels["exposure_offset_us"],
         job.output("scores"),
     )

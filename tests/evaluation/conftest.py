@@ -3,17 +3,30 @@ import shutil
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from evpupil.datasets.discovery import discover
 from evpupil.datasets.extract import extract
 from evpupil.datasets.recording import Recording
 from evpupil.ellipse import Ellipse
+from evpupil.evaluation.tables import join_metrics
 from evpupil.io.tracks.writing import write_track
+from evpupil.report.page import write_report
+from evpupil.report.sources import Run, Sources
 from evpupil.samples.shards import write_samples
 from evpupil.simulation.ev_eye import write_user
 from evpupil.simulation.settings import EvEyeSimulation
 from evpupil.tracks import rows_at
+
+CONFIG = {
+    "scale": "demo",
+    "sits": {"decay": 0.001},
+    "donut": {"thickness_px": 5},
+    "annotator": {"encoder": "vgg13_bn"},
+    "detector": {"augment": True},
+    "labels": {"exposure_offset_us": 5000},
+}
 
 
 @pytest.fixture(scope="session")
@@ -32,7 +45,8 @@ def world(tmp_path_factory):
                 row = truth.to_dict("records")[i]
                 # These labels are 2 px off, to tell the two references apart.
                 row |= {"x_px": row["x_px"] + 2, "confidence": 0.05 * i}
-                row |= {"dataset": "ev_eye", "recording": recording.name, "user": recording.user}
+                row |= {"dataset": "ev_eye", "recording": recording.name, "simulated": True}
+                row |= {"participant": recording.participant, "reference": "annotator"}
                 row |= {"frame": frames["frame"].iloc[i], "split": splits[i % len(splits)]}
                 yield events, row
 
@@ -72,3 +86,19 @@ def save_track():
         return path
 
     return save
+
+
+@pytest.fixture(scope="session")
+def render():
+    """Write the report on some evaluations, with `text` among its settings."""
+
+    def write(folder, recordings, samples, evaluations, histories=None, edges=(), text=""):
+        join_metrics(evaluations, folder / "metrics.csv")
+        sources = Sources(
+            folder / "metrics.csv", evaluations, recordings, samples, None, histories or {}, {}
+        )
+        jobs = pd.DataFrame([{"rule": "track", "seconds": 150, "cpu_seconds": 9, "peak_mb": 99}])
+        write_report(sources, Run(CONFIG | {"ev_eye": text}, edges, jobs), folder / "report.html")
+        return folder / "report.html"
+
+    return write

@@ -10,13 +10,11 @@ import pandas as pd
 import pytest
 
 from evpupil.evaluation.detector import score_detectors
-from evpupil.evaluation.tables import Scorecard, Trial, join_metrics
+from evpupil.evaluation.tables import Scorecard, Trial
 from evpupil.evaluation.tracker import score_trackers
 from evpupil.metrics import Score
 from evpupil.report import words
 from evpupil.report.graph import lay_out
-from evpupil.report.page import write_report
-from evpupil.report.sources import Run, Sources
 from evpupil.report.tables import Table
 from evpupil.samples.shards import write_samples
 
@@ -32,15 +30,6 @@ EDGES = [
     ("frames", "report"),
     ("track", "report"),
 ]
-CONFIG = {
-    "scale": "demo",
-    "ev_eye": AWKWARD,
-    "sits": {"decay": 0.001},
-    "donut": {"thickness_px": 5},
-    "annotator": {"encoder": "vgg13_bn"},
-    "detector": {"augment": True},
-    "labels": {"exposure_offset_us": 5000},
-}
 
 # Opens every fold of the report, at two widths, and writes down what the browser made of it.
 PROBE = """<iframe src="report.html" height="800"></iframe><pre></pre><script>
@@ -60,16 +49,6 @@ onload = () => {
     styled: frame.contentWindow.getComputedStyle(all(".banner")[0]).color,
   });
 };</script>"""
-
-
-def render(folder, recordings, samples, evaluations, histories=None):
-    join_metrics(evaluations, folder / "metrics.csv")
-    sources = Sources(
-        folder / "metrics.csv", evaluations, recordings, samples, None, histories or {}, {}
-    )
-    jobs = pd.DataFrame([{"rule": "track", "seconds": 150, "cpu_seconds": 9, "peak_mb": 99}])
-    write_report(sources, Run(CONFIG, EDGES, jobs), folder / "report.html")
-    return folder / "report.html"
 
 
 def write_gaze(folder):
@@ -95,33 +74,36 @@ def write_gaze(folder):
 
 
 @pytest.fixture(scope="module")
-def report(tmp_path_factory, world, disguise, save_track):
+def report(tmp_path_factory, world, disguise, save_track, render):
     folder = tmp_path_factory.mktemp("report")
     faulty = {"errors": {"masks": AWKWARD}, "notes": [AWKWARD], "skipped": {"frames": AWKWARD}}
-    odd = disguise(world.recordings[1], folder / "odd", name=AWKWARD, **faulty)
+    odd = disguise(world.recordings[1], folder / "odd", name=AWKWARD, user=AWKWARD, **faulty)
     recordings, truth = [*world.folders, odd.folder], odd.truth()
     tracks = [
         save_track(folder, odd, truth.assign(x_px=truth["x_px"] + shift), method)
-        for method, shift in (("default", 0.37), ("thesis", 6.54))
+        for method, shift in (("default", 0.37), ("thesis", 6.54), ("a newcomer", 1.23))
     ]
-    score_trackers(recordings, tracks, world.samples, None, [], 5000, folder / "tracker")
+    score_trackers(recordings, tracks, world.samples, None, 5000, folder / "tracker")
     score_detectors(world.samples, recordings, {"default": None}, None, folder / "detector")
     write_gaze(folder / "gaze")
     history = {"epoch": [1, 2], "train_loss": [2, 1], "validation_loss": [np.nan, 1], "seconds": 1}
     pd.DataFrame(history | {"best": [False, True]}).to_csv(folder / "history.csv")
     evaluations = [folder / name for name in ("tracker", "detector", "gaze")]
     histories = {"pupil_unet": folder / "history.csv"}
-    return render(folder, recordings, world.samples, evaluations, histories)
+    return render(folder, recordings, world.samples, evaluations, histories, EDGES, AWKWARD)
 
 
 def section(page, name):
     return re.search(f'<section id="{name}">.*?</section>', page.read_text(), re.DOTALL)[0]
 
 
-def test_the_summary_has_both_trackers_and_says_that_the_data_is_simulated(report):
+def test_the_summary_has_every_tracker_registered_or_not_and_says_that_the_data_is_simulated(
+    report,
+):
     summary = section(report, "summary")
     assert re.search(r">default</td><td>0\.37</td><td>100\.0<", summary)
     assert re.search(r">thesis</td><td>6\.54</td><td>0\.0<", summary)
+    assert re.search(r">a newcomer</td><td>1\.23<", summary)
     assert "Simulated data only" in report.read_text()
     assert "hand label" not in report.read_text()
 
@@ -163,7 +145,9 @@ def test_the_page_in_a_browser(report, tmp_path):
     }
 
 
-def test_388_real_recordings_with_nothing_to_score_give_a_short_page(tmp_path, world, disguise):
+def test_388_real_recordings_with_nothing_to_score_give_a_short_page(
+    tmp_path, world, disguise, render
+):
     facts = {"simulated": False, "skipped": {"labels": "no label file"}}
     recordings = [
         disguise(

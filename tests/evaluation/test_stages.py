@@ -37,7 +37,7 @@ def test_detectors_are_scored_on_the_test_splits_against_both_references(
     answers = iter([labels[0], *labels[:-1], None])
     monkeypatch.setattr(detector.Detector, "__init__", lambda *_: None)
     monkeypatch.setattr(detector.Detector, "detect", lambda *_: next(answers))
-    detector.score_detectors(world.samples, world.folders, {"thesis": None}, None, tmp_path)
+    detector.score_detectors(world.samples, world.folders, {"default": None}, None, tmp_path)
 
     table = read_metrics(tmp_path / "metrics.csv")
     scores = table.set_index(["user", "protocol", "reference", "metric"])["value"]
@@ -49,9 +49,11 @@ def test_detectors_are_scored_on_the_test_splits_against_both_references(
     assert read_skipped(tmp_path).empty
 
 
-def test_without_test_samples_the_detector_test_is_skipped(tmp_path):
+def test_without_test_samples_the_detector_test_is_skipped(tmp_path, world):
     write_samples(tmp_path / "samples", [])
-    detector.score_detectors([tmp_path / "samples"], [], {"default": None}, None, tmp_path)
+    detector.score_detectors(
+        [tmp_path / "samples"], world.folders, {"default": None}, None, tmp_path
+    )
     assert read_metrics(tmp_path / "metrics.csv").empty
     assert "unseen users" in read_skipped(tmp_path)["reason"][1]
 
@@ -63,6 +65,7 @@ def test_the_track_stage_gives_the_public_trackers_rows(tmp_path, world):
     pd.testing.assert_frame_equal(track, evpupil.track(recording.events()))
     share, n = track.attrs["costs"]["detections"]
     assert (share, n) == (pytest.approx(100 * (track["state"] == "detected").mean()), len(track))
+    assert track.attrs["seen"] is False
 
 
 def test_a_recording_without_events_gives_an_empty_track(tmp_path, world, disguise):

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from evpupil.datasets.registry import DATASETS
 from evpupil.evaluation import track_scores
 
 NAN = np.nan
@@ -31,7 +32,7 @@ def test_a_missing_position_is_a_miss_or_the_last_known_or_the_sensors_centre():
     compared = track_scores.compare(TRACK, labels, 640, 480)
     assert compared["error_px"].isna().tolist() == [True, True]
     assert track_scores.position_scores(compared)["p10"] == (0, 2)
-    assert track_scores.three_et_scores(compared) == {
+    assert DATASETS["three_et"].challenge.scores(compared["held_error_px"]) == {
         "error_80x60_px": ((12 + 2) / 2, 2),
         "p10_80x60": (50, 2),
     }

@@ -4,17 +4,17 @@ import pytest
 
 from evpupil.datasets.discovery import discover
 from evpupil.datasets.extract import extract
-from evpupil.errors import InputError
-from evpupil.evaluation.protocols import Exposure
+from evpupil.evaluation import protocols
 from evpupil.evaluation.references import references
 from evpupil.evaluation.tables import read_metrics, read_skipped
 from evpupil.evaluation.tracker import score_trackers
+from evpupil.samples.participants import has_seen
 from evpupil.samples.storage import write_table
 
 
-def score(tmp_path, world, recordings, tracks, annotations=None, files=()):
+def score(tmp_path, world, recordings, tracks, annotations=None):
     folders = [recording.folder for recording in recordings]
-    score_trackers(folders, tracks, world.samples, annotations, files, 5000, tmp_path / "out")
+    score_trackers(folders, tracks, world.samples, annotations, 5000, tmp_path / "out")
     table = read_metrics(tmp_path / "out/metrics.csv").query("user == 'all'")
     keys = ["task", "method", "protocol", "reference", "metric"]
     assert not table.duplicated(keys).any()
@@ -68,10 +68,11 @@ def test_the_annotator_stands_in_for_labels_but_not_on_training_frames(
     start = bare.checks["first_t_us"]
     annotations = pd.DataFrame(
         {
+            "dataset": ["ev_eye"] * 3 + ["own_data"],
             "recording": bare.name,
-            "frame_t_us": start + np.array([0, 10_000, 20_000]),
-            "split": ["seen", "train", "seen"],
-            "x_px": [12, 99, np.nan],
+            "frame_t_us": start + np.array([0, 10_000, 20_000, 0]),
+            "split": ["seen", "train", "seen", "seen"],
+            "x_px": [12, 99, np.nan, 99],
             "y_px": 0.0,
         }
     )
@@ -80,7 +81,7 @@ def test_the_annotator_stands_in_for_labels_but_not_on_training_frames(
     rows = pd.DataFrame({"t_us": [start, start + 5000], "x_px": [0.0, 10], "y_px": 0.0})
     track = save_track(tmp_path, bare, rows)
     scores = score(tmp_path, world, [bare], [track], tmp_path / "annotations.parquet")
-    error = scores.loc["tracker", "default", "seen", "annotator", "error_px"]
+    error = scores.loc["tracker", "default", "unseen", "annotator", "error_px"]
     assert (error["value"], error["n"]) == (2, 1)
 
     score(tmp_path, world, [bare], [track])
@@ -101,64 +102,36 @@ def test_a_cut_off_recording_is_scored_as_far_as_it_goes_and_an_empty_one_is_nam
 
 
 @pytest.mark.parametrize(
-    ("dataset", "user", "expected"),
+    ("dataset", "simulated", "user", "expected"),
     [
-        ("e_track", 4, "seen"),
-        ("angelopoulos", 4, "seen"),  # The same person.
-        ("ev_eye", 4, "unseen"),  # Another person with that number.
-        ("e_track", 7, "seen"),  # Held out here, but not from the shipped weights.
-        ("angelopoulos", 9, "unseen"),
-        ("e_track", 5, "seen"),
-        ("three_et", 7, "unseen"),
+        ("e_track", False, "4", "seen"),
+        ("angelopoulos", False, "4", "seen"),  # The same person.
+        ("angelopoulos", True, "4", "unseen"),
+        ("ev_eye", False, "4", "unseen"),  # Another person with that number.
+        ("e_track", False, "7", "seen"),  # Held out here, but not from the shipped weights.
+        ("angelopoulos", False, "9", "unseen"),
+        ("e_track", False, "5", "seen"),
+        ("three_et", False, "7", "unseen"),
     ],
 )
-def test_who_counts_as_seen(dataset, user, expected):
-    splits = {"dataset": "e_track", "user": [4, 5, 7], "split": ["train", "validation", "unseen"]}
-    assert Exposure(pd.DataFrame(splits), []).protocol(dataset, user) == expected
+def test_who_counts_as_seen(monkeypatch, dataset, simulated, user, expected):
+    shipped = {"participants": {"angelopoulos": ["7"]}}
+    monkeypatch.setattr(protocols, "model_metadata", lambda _: shipped)
+    index = pd.DataFrame({"participant": [*"457"], "split": ["train", "validation", "unseen"]})
+    run = protocols.Protocols(index.assign(dataset="e_track"))
+    assert run.of(dataset, simulated, user) == expected
+    assert run.of(dataset, simulated, user, by_model=True) == "seen"
 
 
-def test_simulated_users_of_the_angelopoulos_layout_are_strangers(tmp_path, world, disguise):
-    simulated = disguise(world.recordings[0], tmp_path / "copy", dataset="angelopoulos")
-    exposure = Exposure(
-        pd.DataFrame([{"dataset": "e_track", "user": 4, "split": "train"}]), [simulated]
-    )
-    assert exposure.protocol("angelopoulos", 4) == "unseen"
-
-
-@pytest.fixture
-def user9(tmp_path, world, disguise):
-    facts = {"dataset": "angelopoulos", "name": "user9_left", "user": 9, "simulated": False}
-    return disguise(world.recordings[0], tmp_path / "user9", ["truth.*", "labels.*"], **facts)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "t,eye,x,y\n0,open,1.5,2\n10,partly,3,4\n20,closed,,\n",
-        "\ufeffEye;X;Y;T\r\nOpen;1.5;2;0\r\n;;;\r\npartly;3;4;10\r\nCLOSED;;;20\r\n",
-    ],
-)
-def test_a_reference_file(tmp_path, user9, text):
-    (path := tmp_path / "user9_reference.csv").write_bytes(text.encode())
-    found = references(user9, 5000, reference_files=[tmp_path / "user19_reference.csv", path])
-    expected = [[5000, 1.5, 2, 0], [5010, *[np.nan] * 3], [5020, np.nan, np.nan, 1]]
-    np.testing.assert_array_equal(found["model"], expected)
-
-
-@pytest.mark.parametrize("text", ["", "t,x,y\n0,1,2\n", "t,eye,x,y\n0,shut,1,2\n"])
-def test_a_bad_reference_file_costs_only_its_own_scores(tmp_path, world, user9, save_track, text):
-    (path := tmp_path / "user9_reference.csv").write_text(text)
-    with pytest.raises(InputError, match="needs the columns"):
-        references(user9, 5000, reference_files=[path])
-    track = save_track(tmp_path, user9, world.recordings[0].truth())
-    assert len(score(tmp_path, world, [user9], [track], files=[path]))
-    assert "user9_reference.csv" in read_skipped(tmp_path / "out")["reason"][0]
+def test_a_model_that_lists_no_participants_has_seen_all_of_its_datasets():
+    old = {"trained_on": {"clips": 9, "e_track": 9}}
+    assert has_seen(old, "angelopoulos", False, "9") and has_seen({}, "ev_eye", False, "1")
+    assert not has_seen(old, "ev_eye", False, "9") and not has_seen(old, "angelopoulos", True, "9")
 
 
 def test_the_real_references(tmp_path, real):
     (source,) = discover("angelopoulos", real / "angelopoulos")
-    files = [real / "angelopoulos/user9_reference.csv"]
-    frames = references(extract(source, tmp_path / "user9"), 5000, None, files)["model"]
+    frames = references(extract(source, tmp_path / "user9"), 5000)["model"]
     assert (frames["x_px"].count(), frames["closed"].sum(), len(frames)) == (26, 2, 31)
 
     source = discover("three_et", real / "3et-plus")[0]

@@ -135,7 +135,7 @@ def test_the_calibrated_estimator_is_scored_with_and_without_its_bridge(
 
 def test_a_perfect_track_has_the_true_blinks_and_saccades(tmp_path, folder, recording):
     tracks = [folder / "track.parquet"]
-    score_blinks([recording.folder], [folder / "frames"], tracks, [], 5000, tmp_path / "blinks")
+    score_blinks([recording.folder], [folder / "frames"], tracks, 5000, tmp_path / "blinks")
     f1 = pooled(tmp_path / "blinks").loc["side_by_side"].xs("f1", level="metric")["value"]
     assert f1["box_rule"] < f1["default"] == 1
     score_saccades([recording.folder], tracks, tmp_path / "saccades")
@@ -152,8 +152,7 @@ def test_real_user_9_has_a_blink_but_no_targets(tmp_path, real, folder, recordin
     score_gaze([user9.folder], frames, tracks, {}, tmp_path / "gaze")
     assert read_skipped(tmp_path / "gaze")["reason"].tolist() == ["user9_left has no gaze targets."]
 
-    reference = [real / "angelopoulos" / "user9_reference.csv"]
-    score_blinks([user9.folder], frames, tracks, reference, 5000, tmp_path / "blinks")
+    score_blinks([user9.folder], frames, tracks, 5000, tmp_path / "blinks")
     assert pooled(tmp_path / "blinks").loc[("side_by_side", "box_rule", "recall"), "n"] == 2
     assert pd.read_parquet(tmp_path / "blinks" / "blinks.parquet")["closed"].max() == 1
 

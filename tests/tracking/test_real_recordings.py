@@ -22,8 +22,7 @@ def test_an_unseen_e_track_user_is_found_to_a_pixel(real):
 
 def test_user_9_is_followed_through_a_blink(real, tmp_path):
     recording = extract(discover("angelopoulos", real / "angelopoulos")[0], tmp_path)
-    files = [real / "angelopoulos/user9_reference.csv"]
-    track, frames = evpupil.track(recording.events()), references(recording, 5000, None, files)
+    track, frames = evpupil.track(recording.events()), references(recording, 5000)
     assert (compare(track, frames["model"], 346, 260)["error_px"] <= 3).sum() >= 22
     assert blink_scores(track, frames["model"])["f1"].value == 1
 

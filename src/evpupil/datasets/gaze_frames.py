@@ -43,6 +43,7 @@ def write_gaze_frames(
 
     index = gaze_labels(log, t_us, targets).assign(t_us=t_us, box_events=box_events, blink=blink)
     index.attrs = {"format_version": FORMAT_VERSION, "user": recording.participant}
+    index.attrs |= {"dataset": recording.dataset, "simulated": recording.simulated}
     index.attrs["threshold"] = box.threshold * frames.events
     with atomic_path(folder / "index.parquet") as path:
         index.to_parquet(path, index=False)
@@ -62,7 +63,6 @@ class GazeFrames:
         if self.index.attrs.get("format_version") != FORMAT_VERSION:
             raise InputError(f"{folder} is not in format {FORMAT_VERSION}; make its frames again")
         self.participant = str(self.index.attrs["user"])
-        self.user = int(self.participant)
         self.threshold: float = self.index.attrs["threshold"]
         self.images: NDArray[np.float16] = np.load(folder / "images.npy", mmap_mode="r")
 

@@ -62,7 +62,6 @@ class Recording:
         self.dataset: str = summary["dataset"]
         self.name: str = summary["name"]
         self.participant = str(summary["user"])
-        self.user: int = int(self.participant) if self.participant.isdigit() else -1
         self.eye: str = summary["eye"]
         self.session: str = summary["session"]
         self.simulated: bool = summary["simulated"]

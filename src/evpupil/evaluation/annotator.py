@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evpupil.datasets.recording import Recording
+from evpupil.datasets.registry import DATASETS
 from evpupil.evaluation.ellipse_scores import ellipse_scores, measure
+from evpupil.evaluation.references import labels_name
 from evpupil.evaluation.tables import Scorecard, Trial
 from evpupil.samples.storage import read_table
 
@@ -20,10 +22,10 @@ def score_annotator(holdout: Path, recordings: Sequence[Path], output: Path) -> 
     card = Scorecard()
     for name, frames in read_table(holdout).groupby("recording"):
         source = sources[str(name)]
-        reference = "simulated_labels" if source.simulated else "hand"
-        trial = Trial(source.dataset, source.simulated, "annotator", "unet", "seen", reference)
+        trial = Trial.on(source, "annotator", "unet", "seen", labels_name(source))
         measured = measure(frames.assign(width=source.width, height=source.height))
-        card.add(trial, ellipse_scores(measured), source.user)
-    if card.table().empty:
-        card.skip("ev_eye", "annotator", "No labelled frame was held out of training.")
+        card.add(trial, ellipse_scores(measured), source.participant)
+    for dataset in DATASETS.values():
+        if "masks" in dataset.expected and card.table().empty:
+            card.skip(dataset.name, "annotator", "No labelled frame was held out of training.")
     card.write(output)

@@ -7,11 +7,11 @@ import pandas as pd
 
 from evpupil.datasets.gaze_frames import GazeFrames
 from evpupil.datasets.recording import Recording
-from evpupil.errors import InputError
 from evpupil.evaluation.references import references
-from evpupil.evaluation.tables import Scorecard, Trial
+from evpupil.evaluation.tables import Scorecard, Trial, origin
 from evpupil.io.tracks.reading import read_track
 from evpupil.metrics import flag_scores
+from evpupil.tracking.methods import DEFAULT_METHOD
 from evpupil.tracks import rows_at
 
 _PLOTTED_US = 10_000_000
@@ -22,7 +22,6 @@ def score_blinks(
     recordings: Sequence[Path],
     frames: Sequence[Path],
     tracks: Sequence[Path],
-    reference_files: Sequence[Path],
     exposure_offset_us: int,
     output: Path,
 ) -> None:
@@ -33,11 +32,7 @@ def score_blinks(
     """
     card, details = Scorecard(), []
     for recording, folder, path in zip(map(Recording, recordings), frames, tracks, strict=True):
-        try:
-            found = references(recording, exposure_offset_us, None, reference_files)
-        except InputError as error:
-            card.skip(recording.dataset, "blink", f"{error}.", "box_rule")
-            continue
+        found = references(recording, exposure_offset_us)
         told = {name: table.dropna(subset="closed") for name, table in found.items()}
         name = next((name for name, table in told.items() if len(table)), None)
         if name is None or not recording.has_events:
@@ -47,19 +42,17 @@ def score_blinks(
         boxed, track, reference = GazeFrames(folder), read_track(path), told[name]
         verdicts = {
             "box_rule": rows_at(boxed.index, reference["t_us"])["blink"].eq(True),
-            "default": rows_at(track, reference["t_us"])["state"].eq("blink"),
+            DEFAULT_METHOD: rows_at(track, reference["t_us"])["state"].eq("blink"),
         }
         for method, said in verdicts.items():
-            trial = Trial(
-                recording.dataset, recording.simulated, "blink", method, "side_by_side", name
-            )
-            card.add(trial, flag_scores(said, reference["closed"]), recording.user)
-        details.append(_around_first_blink(recording, boxed, track, reference))
+            trial = Trial.on(recording, "blink", method, "side_by_side", name)
+            card.add(trial, flag_scores(said, reference["closed"]), recording.participant)
+        details.append(_around_first_blink(boxed, track, reference).assign(**origin(recording)))
     card.write(output, blinks=pd.concat(details) if details else pd.DataFrame(columns=["dataset"]))
 
 
 def _around_first_blink(
-    recording: Recording, frames: GazeFrames, track: pd.DataFrame, reference: pd.DataFrame
+    frames: GazeFrames, track: pd.DataFrame, reference: pd.DataFrame
 ) -> pd.DataFrame:
     """Both verdicts and the nearest label at each voxel grid around the first blink, for a plot."""
     index = frames.index.drop_duplicates("t_us")
@@ -73,11 +66,5 @@ def _around_first_blink(
         direction="nearest",
         tolerance=_LABEL_HOLDS_US,
     )
-    return rows.assign(
-        threshold=frames.threshold,
-        default=rows_at(track, rows["t_us"])["state"].eq("blink"),
-        dataset=recording.dataset,
-        simulated=recording.simulated,
-        recording=recording.name,
-        user=recording.user,
-    )
+    rows[DEFAULT_METHOD] = rows_at(track, rows["t_us"])["state"].eq("blink")
+    return rows.assign(threshold=frames.threshold)

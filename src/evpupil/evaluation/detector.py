@@ -2,22 +2,26 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evpupil.datasets.recording import Recording
+from evpupil.datasets.registry import DATASETS
 from evpupil.evaluation.ellipse_scores import FOUND, REFERENCE, ellipse_scores, measure
-from evpupil.evaluation.protocols import ALGORITHMS, Exposure
+from evpupil.evaluation.protocols import Protocols, algorithm, model_metadata
 from evpupil.evaluation.tables import Scorecard, Trial, stack
 from evpupil.metrics import mean
+from evpupil.samples.participants import has_seen
 from evpupil.samples.shards import Windows, read_index
 from evpupil.tracking.api import Detector
-from evpupil.tracking.thesis.settings import ThesisSettings
+from evpupil.tracking.methods import find_method
 from evpupil.tracks import rows_at
 
-SAMPLE = ["dataset", "recording", "user", "frame"]
+SAMPLE = ["dataset", "recording", "frame", "t_us"]
 """The columns of the samples' index that name one sample."""
 
 _WARM_UP_SAMPLES = 30  # Some kernels run only once a pupil is found.
@@ -27,7 +31,7 @@ def score_detectors(
     samples: Sequence[Path],
     recordings: Sequence[Path],
     models: Mapping[str, Path | None],
-    settings: ThesisSettings | None,
+    settings: Any,
     output: Path,
 ) -> None:
     """Score each method on the splits `seen` and `unseen`, by dataset and user.
@@ -36,40 +40,34 @@ def score_detectors(
     tidy table, the folder `output` gets `detections`, with a row per sample, method and reference.
 
     Args:
-        models: The model of each method (see `protocols.ALGORITHMS`); None for the shipped one.
-        settings: Those of the thesis's method.
+        models: The model of each method; None for the shipped one.
+        settings: For the methods that take settings of its class.
     """
     index = read_index(samples)
     sources = [Recording(folder) for folder in recordings]
-    exposure = Exposure(index, sources)
+    simulated, protocols = {s.dataset for s in sources if s.simulated}, Protocols(index)
     tests = index[index["split"].isin(["seen", "unseen"])].reset_index(drop=True)
     known = list(_references(tests, sources))
     card, detections = Scorecard(), []
     for method, model in models.items():
-        algorithm = ALGORITHMS[method]
-        detector = Detector(algorithm, model, settings if algorithm == "thesis" else None)
-        found = _detect(detector, tests)
-        people = tests[["dataset", "user"]].itertuples(index=False)
-        found["protocol"] = [exposure.protocol(*person) for person in people]
+        takes = isinstance(settings, find_method(algorithm(method)).settings or ())
+        found = _detect(Detector(algorithm(method), model, settings if takes else None), tests)
+        metadata = model_metadata(method, model)
         measured = stack(measure(found.join(reference, how="inner")) for reference in known)
-        if measured.empty:
-            continue
-        for _, rows in measured.groupby(["dataset", "protocol", "reference", "user"]):
-            first = rows.iloc[0]
-            simulated = first.dataset in exposure.simulated
-            trial = Trial(
-                first.dataset, simulated, "detector", method, *first[["protocol", "reference"]]
-            )
-            scores = ellipse_scores(rows) | {"latency_ms": mean(rows["latency_ms"])}
-            card.add(trial, scores, first.user)
-            detections.append(rows.assign(method=method, simulated=simulated))
+        for _, rows in measured.groupby(["dataset", "reference", "user"]) if len(measured) else ():
+            dataset, reference, user = rows.iloc[0][["dataset", "reference", "user"]]
+            person = dataset, dataset in simulated, user
+            protocol = protocols.of(*person, has_seen(metadata, *person))
+            trial = Trial(*person[:2], "detector", method, protocol, reference)
+            card.add(trial, ellipse_scores(rows) | {"latency_ms": mean(rows["latency_ms"])}, user)
+            detections.append(rows.assign(protocol=protocol, method=method, simulated=person[1]))
 
     tested = set(zip(tests["dataset"], tests["split"], strict=True))
-    for dataset in sorted({"ev_eye", *index["dataset"]}):
-        for split in ("seen", "unseen"):
-            if (dataset, split) not in tested:
-                reason = f"No test sample of {split} users has both events and a reference."
-                card.skip(dataset, "detector", reason)
+    given = {*index["dataset"], *(s.dataset for s in sources if DATASETS[s.dataset].trains)}
+    for dataset, split in product(sorted(given), ("seen", "unseen")):
+        if (dataset, split) not in tested:
+            reason = f"No test sample of {split} users has both events and a reference."
+            card.skip(dataset, "detector", reason)
     card.write(output, detections=stack(detections))
 
 
@@ -84,12 +82,16 @@ def _detect(detector: Detector, tests: pd.DataFrame) -> pd.DataFrame:
         ellipses[row] = detector.detect(events) or np.nan
         seconds[row] = time.thread_time() - before
     found = dict(zip(FOUND, ellipses.T, strict=True))
-    return tests[[*SAMPLE, "width", "height"]].assign(**found, latency_ms=1e3 * seconds)
+    names = tests[[*SAMPLE, "width", "height"]].assign(user=tests["participant"])
+    return names.assign(**found, latency_ms=1e3 * seconds)
 
 
 def _references(tests: pd.DataFrame, sources: Sequence[Recording]) -> Iterator[pd.DataFrame]:
     """Tables of `REFERENCE` and its name, each indexed like the samples that it covers."""
-    names = np.where(tests["dataset"] == "e_track", "edge_fit", "annotator")
+    usual = {key: d.reference if d.trains_on_labels else "annotator" for key, d in DATASETS.items()}
+    # Format 1 does not name a sample's reference.
+    names = tests.reindex(columns=["reference"])["reference"].astype(object)
+    names = names.fillna(tests["dataset"].map(usual))
     yield tests[FOUND].set_axis(REFERENCE, axis=1).assign(reference=names)
     for source in sources:
         own = tests[(tests["dataset"] == source.dataset) & (tests["recording"] == source.name)]

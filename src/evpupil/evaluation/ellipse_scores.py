@@ -13,14 +13,16 @@ REFERENCE = [f"reference_{name}" for name in FOUND]
 def measure(table: pd.DataFrame) -> pd.DataFrame:
     """Add `error_px`, `dice` and `iou`, NaN for a miss. Rows without a reference are dropped.
 
+    A reference that is a centre alone has no overlap.
+
     Args:
         table: Has the columns `FOUND`, `REFERENCE`, `width` and `height`.
     """
-    table = table.dropna(subset=REFERENCE)
+    table = table.dropna(subset=REFERENCE[:2])
     found, reference = table[FOUND].to_numpy(float), table[REFERENCE].to_numpy(float)
     sizes = table[["width", "height"]].to_numpy()
     overlaps = np.full((len(table), 2), np.nan)
-    for row in np.flatnonzero(~np.isnan(found[:, 0])):
+    for row in np.flatnonzero(~np.isnan(found + reference).any(axis=1)):
         overlaps[row] = overlap(Ellipse(*found[row]), Ellipse(*reference[row]), *sizes[row])
     errors = centre_errors(found[:, :2], reference[:, :2])
     return table.assign(error_px=errors, dice=overlaps[:, 0], iou=overlaps[:, 1])

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from evpupil.datasets.gaze_frames import GazeFrames
 from evpupil.datasets.gaze_targets import SCREEN
 from evpupil.datasets.recording import Recording
+from evpupil.datasets.registry import DATASETS
 from evpupil.errors import InputError
 from evpupil.evaluation.nine_points import at_any, nine_point_calibration
-from evpupil.evaluation.tables import Scorecard, Trial
+from evpupil.evaluation.tables import Scorecard, Trial, origin
 from evpupil.gaze.bridge import BlinkBridge
 from evpupil.gaze.calibration import Calibration
 from evpupil.gaze.cnn_lstm import GazeNetwork
@@ -47,8 +48,9 @@ def score_gaze(
             continue
         test.across_users()
         traces += test.within_user(read_track(track))
-    if not recordings:
-        card.skip("angelopoulos", "gaze", "There is no left eye of a user who is listed as unseen.")
+    for dataset in DATASETS.values():
+        if dataset.has_gaze_targets and not recordings:
+            card.skip(dataset.name, "gaze", "There is no left eye of a user listed as unseen.")
     card.write(output, traces=pd.concat(traces) if traces else pd.DataFrame(columns=_TRACE_COLUMNS))
 
 
@@ -94,7 +96,7 @@ class _UserTest:
         index, recording = self.frames.index, self._recording
         scored = (index["scored"] & (index["part"] == "test")).to_numpy()
         answers = self._networks(
-            "within_user", f"within_user{recording.user}", self.frames.stretches("test")
+            "within_user", f"within_user{recording.participant}", self.frames.stretches("test")
         )
         try:
             calibration = nine_point_calibration(recording, track)
@@ -106,9 +108,8 @@ class _UserTest:
             scored = scored & ~at_any(index, shown_px)
             self._without_bridge(calibration, track, scored)
         self._score("within_user", answers, scored)
-        labels: dict[str, str | int] = {"dataset": recording.dataset, "user": recording.user}
         return [
-            index.loc[scored, ["t_us"]].assign(**labels, method=method, x_px=x, y_px=y)
+            index.loc[scored, ["t_us"]].assign(**origin(recording), method=method, x_px=x, y_px=y)
             for method, positions_px in {"target": self._wanted_px, **answers}.items()
             for x, y in [positions_px[scored].T]
         ]
@@ -124,7 +125,9 @@ class _UserTest:
             "error_deg_unbridged": mean(errors[scored & ~self._blink]),
             "error_deg_found": mean(errors[scored & found]),
         }
-        self._card.add(self._trial("calibrated", "within_user"), scores, self._recording.user)
+        self._card.add(
+            self._trial("calibrated", "within_user"), scores, self._recording.participant
+        )
 
     def _networks(self, protocol: str, name: str, stretches: list[NDArray]) -> dict[str, NDArray]:
         """Each variant's answers. Every stretch starts from a fresh state."""
@@ -156,11 +159,10 @@ class _UserTest:
             scores = gaze_scores(found_px[scored], self._wanted_px[scored], blink)
             if method == "cnn_lstm":
                 scores["kept_share"] = share(~blink)
-            self._card.add(self._trial(method, protocol), scores, self._recording.user)
+            self._card.add(self._trial(method, protocol), scores, self._recording.participant)
 
     def _trial(self, method: str, protocol: str) -> Trial:
-        recording = self._recording
-        return Trial(recording.dataset, recording.simulated, "gaze", method, protocol, "target")
+        return Trial.on(self._recording, "gaze", method, protocol, "target")
 
     def _skip(self, method: str, reason: str) -> None:
         self._card.skip(self._recording.dataset, "gaze", reason, method)

@@ -1,4 +1,4 @@
-"""A nine-point calibration out of the targets that an Angelopoulos recording happens to show."""
+"""A nine-point calibration out of the targets that a recording happens to show."""
 
 import math
 from itertools import product

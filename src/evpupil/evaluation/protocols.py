@@ -1,41 +1,41 @@
-"""The methods compared, and which users count as seen."""
+"""The methods compared, and which participants count as seen."""
 
-from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from evpupil.datasets.recording import Recording
+from evpupil.samples.participants import has_seen, participants
+from evpupil.tracking.methods import DEFAULT_METHOD, find_method
+from evpupil.tracking.models import Model
 
-ALGORITHMS = {"default": "default", "retrained": "default", "thesis": "thesis"}
-"""Each method's tracker. `default` has the shipped weights; `retrained` has the workflow's."""
-
-SHIPPED_UNSEEN_USERS = (5, 9, 12, 19, 24)
-"""The E-Track users whom the shipped weights were not trained on."""
+RETRAINED = "retrained"
+"""The default method with the workflow's own weights, instead of those that ship."""
 
 
-class Exposure:
-    """Tells strangers from the people whom any method may have learned from.
+def algorithm(method: str) -> str:
+    """The name under which a compared method's tracker is registered."""
+    return DEFAULT_METHOD if method == RETRAINED else method
 
-    A user is `unseen` only if none of the workflow's training, validation or seen-test samples
-    are theirs and the shipped weights never saw them either. That holds for all methods alike, so
-    that their `unseen` rows cover the same people.
 
-    Args:
-        index: The samples' index.
-        recordings: Every extracted recording, to tell which datasets are simulated.
+def model_metadata(method: str, model: Path | None = None) -> dict[str, Any]:
+    """What a method's model says of itself. None is the one that ships."""
+    registered = find_method(algorithm(method))
+    return Model(model or registered.model or "", registered.model_kind).metadata
+
+
+class Protocols:
+    """Tells held-out participants from those whom a method may have learnt from.
+
+    Anyone with a sample outside the split `unseen`, or whom the shipped weights saw, is `seen` for
+    all methods alike, so that their `unseen` rows cover the same people.
     """
 
-    def __init__(self, index: pd.DataFrame, recordings: Iterable[Recording]) -> None:
-        self.simulated = {recording.dataset for recording in recordings if recording.simulated}
-        known = index.loc[index["split"] != "unseen", ["dataset", "user"]].drop_duplicates()
-        self._known = {(self._people(dataset), user) for dataset, user in known.to_numpy()}
+    def __init__(self, index: pd.DataFrame) -> None:
+        built = {"participants": participants(index[index["split"] != "unseen"])}
+        self._common = [built, model_metadata(DEFAULT_METHOD)]
 
-    def protocol(self, dataset: str, user: int) -> str:
-        """`seen` or `unseen`."""
-        people = self._people(dataset)
-        shipped = people == "e_track" and user not in SHIPPED_UNSEEN_USERS
-        return "seen" if shipped or (people, user) in self._known else "unseen"
-
-    def _people(self, dataset: str) -> str:
-        # E-Track was cut from the real Angelopoulos recordings.
-        return "e_track" if dataset == "angelopoulos" and dataset not in self.simulated else dataset
+    def of(self, dataset: str, simulated: bool, participant: str, by_model: bool = False) -> str:
+        """`seen` or `unseen`, given whether the method's own model saw this person."""
+        seen = any(has_seen(known, dataset, simulated, participant) for known in self._common)
+        return "seen" if seen or by_model else "unseen"

@@ -1,38 +1,41 @@
 """The stage that runs one method over one whole recording."""
 
 import time
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from evpupil.datasets.recording import Recording
-from evpupil.evaluation.protocols import ALGORITHMS
+from evpupil.evaluation.protocols import algorithm, model_metadata
 from evpupil.io.tracks.writing import TrackWriter
 from evpupil.metrics import ratio
+from evpupil.samples.participants import has_seen
 from evpupil.tracking.api import Tracker
-from evpupil.tracking.thesis.settings import ThesisSettings
 
 
 def track_recording(
-    recording: Path, method: str, model: Path | None, settings: ThesisSettings | None, output: Path
+    recording: Path, method: str, model: Path | None, settings: Any, output: Path
 ) -> None:
     """Stream an extracted recording through a tracker. Without events, the track is empty.
 
-    The track's record names its recording and method, and holds the `costs`: scores that only the
-    run itself can know. They leave out reading, writing and loading the compiled kernels.
+    The track's record names its recording and method, says whether the model has `seen` the
+    participant, and holds the `costs`: scores that only the run itself can know. They leave out
+    reading, writing and loading the compiled kernels.
 
     Args:
-        method: A key of `protocols.ALGORITHMS`.
         model: None for the weights that ship.
-        settings: Those of the thesis's method; the others take none.
+        settings: The method's own, or None.
     """
     source = Recording(recording)
-    algorithm = ALGORITHMS[method]
-    tracker = Tracker(source.width, source.height, algorithm, model, settings=settings)
+    tracker = Tracker(source.width, source.height, algorithm(method), model, settings=settings)
     info = tracker.info | {"method": method, "dataset": source.dataset, "recording": source.name}
+    person = source.dataset, source.simulated, source.participant
+    info["seen"] = has_seen(model_metadata(method, model), *person)
     seconds, count, detections = 0.0, 0, 0
     with TrackWriter(output, info) as writer:
-        for packet in source.stream():
+        for packet in chain(source.stream(), [None]):
             before = time.thread_time()
-            rows = tracker.feed(packet)
+            rows = tracker.finish() if packet is None else tracker.feed(packet)
             seconds += time.thread_time() - before
             writer.write(rows)
             count += len(rows)

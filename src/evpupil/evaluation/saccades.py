@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from evpupil.datasets.recording import Recording
 from evpupil.errors import InputError
 from evpupil.evaluation.nine_points import nine_point_calibration
-from evpupil.evaluation.tables import Scorecard, Trial
+from evpupil.evaluation.tables import Scorecard, Trial, origin
 from evpupil.gaze.movements import find_movements, spans
 from evpupil.gaze.screen import angle_between, directions
 from evpupil.io.tracks.reading import read_track
@@ -35,18 +35,10 @@ def score_saccades(recordings: Sequence[Path], tracks: Sequence[Path], output: P
         sources = {"tracked": movements[movements["kind"] == "saccade"]}
         if (truth := recording.truth()) is not None:
             sources["truth"] = true_saccades(truth)
-            trial = Trial(
-                recording.dataset, True, "gaze", "movements", "saccades_over_2_deg", "truth"
-            )
-            card.add(trial, saccade_scores(sources["tracked"], sources["truth"]), recording.user)
-        labels: dict[str, str | int] = {
-            "dataset": recording.dataset,
-            "simulated": recording.simulated,
-            "user": recording.user,
-        }
-        tables += [
-            rows[_MAIN_SEQUENCE].assign(**labels, source=name) for name, rows in sources.items()
-        ]
+            trial = Trial.on(recording, "gaze", "movements", "saccades_over_2_deg", "truth")
+            card.add(trial, saccade_scores(*sources.values()), recording.participant)
+        for name, rows in sources.items():
+            tables.append(rows[_MAIN_SEQUENCE].assign(**origin(recording), source=name))
     nothing = pd.DataFrame(columns=[*_MAIN_SEQUENCE, "dataset", "simulated", "user", "source"])
     card.write(output, saccades=pd.concat(tables) if tables else nothing)
 

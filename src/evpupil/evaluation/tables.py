@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from evpupil.datasets.recording import Recording
 from evpupil.files import atomic_path
 from evpupil.metrics import Score, Scores, pool
 
@@ -24,6 +25,16 @@ class Trial(NamedTuple):
     protocol: str
     reference: str
 
+    @classmethod
+    def on(cls, source: Recording, task: str, method: str, protocol: str, reference: str) -> Trial:
+        return cls(source.dataset, source.simulated, task, method, protocol, reference)
+
+
+def origin(source: Recording) -> dict[str, Any]:
+    """The columns that name a recording in the tables behind the plots."""
+    names = {"recording": source.name, "user": source.participant}
+    return {"dataset": source.dataset, "simulated": source.simulated, **names}
+
 
 COLUMNS = [*Trial._fields, "user", "metric", "value", "n"]
 SKIPPED_COLUMNS = ["dataset", "task", "method", "reason"]
@@ -36,13 +47,14 @@ class Scorecard:
         self._scores: dict[Trial, dict[str, Scores]] = defaultdict(dict)
         self._skipped: list[tuple[str, str, str, str]] = []
 
-    def add(self, trial: Trial, scores: Mapping[str, Score], user: str | int = POOLED) -> None:
+    def add(self, trial: Trial, scores: Mapping[str, Score], user: str | None = None) -> None:
         """Pool `scores` into the rows of `user`, and into those of all users.
 
         Call it as often as there are recordings. Without a user, only pooled rows are written.
         """
         users = self._scores[trial]
-        for name in dict.fromkeys((POOLED, str(user))):
+        own = [] if user is None else [f"{user} (participant)" if user == POOLED else str(user)]
+        for name in (POOLED, *own):
             users[name] = pool([users.get(name, {}), scores])
 
     def skip(self, dataset: str, task: str, reason: str, method: str = "") -> None:
@@ -80,12 +92,12 @@ def stack(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
 def read_metrics(path: Path) -> pd.DataFrame:
     """Read a tidy table. Users stay text, whether they look like numbers or not."""
     types = dict.fromkeys(COLUMNS, "str") | {"simulated": "bool", "value": "float", "n": "int"}
-    return pd.read_csv(path, dtype=types, keep_default_na=False, na_values={"value": [""]})
+    return _read_csv(path, dtype=types, na_values={"value": [""]})
 
 
 def read_skipped(folder: Path) -> pd.DataFrame:
     """The tests that the evaluation in `folder` could not run, with the reasons."""
-    return pd.read_csv(folder / "skipped.csv", dtype=str, keep_default_na=False)
+    return _read_csv(folder / "skipped.csv", dtype=str)
 
 
 def join_metrics(folders: Iterable[Path], output: Path) -> None:
@@ -94,5 +106,11 @@ def join_metrics(folders: Iterable[Path], output: Path) -> None:
 
 
 def _write_csv(table: pd.DataFrame, output: Path) -> None:
+    # A spreadsheet would run a name that starts like a formula.
+    table = table.replace(r"^(?=['=+@\t\r-])", "'", regex=True)
     with atomic_path(output) as path:
         table.to_csv(path, index=False, float_format="%.8g")
+
+
+def _read_csv(path: Path, **options: Any) -> pd.DataFrame:
+    return pd.read_csv(path, keep_default_na=False, **options).replace("^'", "", regex=True)

@@ -1,4 +1,4 @@
-"""The stage that scores calibrated gaze against EV-Eye's Tobii reference."""
+"""The stage that scores calibrated gaze against a Tobii eye tracker's."""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from evpupil.metrics import Scores, mean, share
 from evpupil.tracks import rows_at
 
 FITTED_SAMPLES = 60
-"""Spread through the recording, as in EV-Eye's own evaluation."""
+"""Spread through the recording, as Zhao et al. (2023) do."""
 
 
 def score_tobii(recordings: Sequence[Path], tracks: Sequence[Path], output: Path) -> None:
@@ -37,15 +37,8 @@ def score_tobii(recordings: Sequence[Path], tracks: Sequence[Path], output: Path
             reason = f"{recording.name} is not scored against Tobii: {error}."
             card.skip(recording.dataset, "gaze", reason, "calibrated")
             continue
-        trial = Trial(
-            recording.dataset,
-            recording.simulated,
-            "gaze",
-            "calibrated",
-            "within_recording",
-            "tobii",
-        )
-        card.add(trial, scores, recording.user)
+        trial = Trial.on(recording, "gaze", "calibrated", "within_recording", "tobii")
+        card.add(trial, scores, recording.participant)
     card.write(output)
 
 

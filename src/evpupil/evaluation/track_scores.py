@@ -40,12 +40,6 @@ def position_scores(compared: pd.DataFrame) -> Scores:
     return scores
 
 
-def three_et_scores(compared: pd.DataFrame) -> Scores:
-    """The held figures at the 3ET+ challenge's 80x60, an eighth of its sensor."""
-    errors = compared["held_error_px"] / 8
-    return {"error_80x60_px": mean(errors), "p10_80x60": share(errors <= 10)}
-
-
 def blink_scores(track: pd.DataFrame, reference: pd.DataFrame) -> Scores:
     """The state `blink` against `closed`, at each moment for which the reference knows."""
     known = reference.dropna(subset="closed")

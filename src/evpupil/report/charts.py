@@ -3,8 +3,9 @@
 import base64
 import io
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -14,15 +15,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from numpy.typing import ArrayLike
 
+from evpupil.evaluation.protocols import RETRAINED
 from evpupil.report import words
-from evpupil.report.tables import groups
+from evpupil.report.tables import best_rows, groups
+from evpupil.tracking.methods import METHODS
 
 INK, GREY, WASH, PALE, SIMULATED = "#1d2733", "#98a2ae", "#bfc5ce", "#e6e9ed", "#a3195b"
-COLOURS = {
-    **dict.fromkeys(("default", "calibrated"), "#0b7a8c"),
-    **dict.fromkeys(("thesis", "cnn_lstm", "box_rule"), "#e07b1a"),
-    "retrained": "#6b4fbb",
-}
+TEAL, ORANGE, PURPLE = "#0b7a8c", "#e07b1a", "#6b4fbb"
+_COLOURS = {RETRAINED: PURPLE, "calibrated": TEAL, "cnn_lstm": ORANGE, "box_rule": ORANGE}
+_COLOURS |= dict(zip(METHODS, (TEAL, ORANGE), strict=False))
+_SPARE_COLOURS = ("#3f8f29", "#c23b70", "#2f62c9", "#8a5a2b", "#8f8a00")
 STYLE: dict[Any, Any] = {
     "font.size": 9,
     "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
@@ -48,8 +50,17 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "evpupil",
 }
 WIDTH_INCHES = 9.6
-DODGE = {"default": -0.15, "retrained": 0, "thesis": 0.15}
-"""How far aside each method is drawn, in steps of the axis, so that none hides another."""
+
+
+def colour(method: str) -> str:
+    """A method's colour, the same in every chart."""
+    return _COLOURS.get(method) or _SPARE_COLOURS[crc32(method.encode()) % len(_SPARE_COLOURS)]
+
+
+def dodges(rows: pd.DataFrame) -> dict[str, float]:
+    """How far aside each method is drawn, in steps of the axis, so that none hides another."""
+    methods = rows["method"].drop_duplicates().sort_values(key=words.rank)
+    return dict(zip(methods, np.linspace(-0.3, 0.3, len(methods) + 2)[1:], strict=False))
 
 
 def data_uri(content: bytes, kind: str) -> str:
@@ -90,7 +101,7 @@ def log_axis(axes: Axes, which: str) -> None:
 
 def strips(axes: Axes, rows: Mapping[str, ArrayLike], colours: Sequence[str], end_s: float) -> None:
     """Named bands of colour from time 0, each a series of indices into `colours`; -1 is blank."""
-    palette = np.array([to_rgb(colour) for colour in (*colours, "white")])
+    palette = np.array([to_rgb(shade) for shade in (*colours, "white")])
     for place, series in enumerate(rows.values()):
         extent = (0, end_s, place + 0.4, place - 0.4)
         axes.imshow(palette[np.asarray(series)][None], aspect="auto", extent=extent)
@@ -112,60 +123,44 @@ def finish(figure: Figure) -> str:
     return data_uri(content.getvalue(), "svg+xml")
 
 
-def error_curves(errors: pd.DataFrame) -> str | None:
-    """For each dataset, the share of cases within each error. Misses keep a curve below 100%.
-
-    Args:
-        errors: Has `error_px` and its count `n`, for one reference and protocol a method.
-    """
-    datasets = list(groups(errors, "dataset", "reference"))
-    if not datasets:
+def by_dataset(
+    table: pd.DataFrame, draw: Callable[[Axes, pd.DataFrame], None], *keys: str, **layout: Any
+) -> str | None:
+    """A panel for each dataset, and each reference if that is a key. None if there are no rows."""
+    if not (parts := list(groups(table, "dataset", *keys))):
         return None
-    figure, all_axes = panels(len(datasets))
-    limits = np.geomspace(0.1, 100, 121)
-    for axes, ((origin, reference), rows) in zip(all_axes, datasets, strict=True):
-        for (label, protocol), own in groups(rows, "method", "protocol"):
-            within = [own["n"][own["error_px"] <= limit * 1.0001].sum() for limit in limits]
-            axes.plot(
-                limits,
-                100 * np.array(within) / own["n"].sum(),
-                "-" if protocol == "unseen" else "--",
-                color=COLOURS[own["method"].iloc[0]],
-                label=f"{label}, {protocol} users",
-            )
-        title(axes, origin, f"against {reference}")
-        log_axis(axes, "x")
-        axes.set(xlabel="Centre error (px)", ylabel="Cases within (%)")
-        axes.set(xlim=(0.1, 100), ylim=(0, 101))
+    figure, all_axes = panels(len(parts), **layout)
+    for axes, ((origin, *reference), rows) in zip(all_axes, parts, strict=True):
+        draw(axes, rows)
+        title(axes, origin, *(f"against {name}" for name in reference))
     return finish(figure)
+
+
+def error_curves(axes: Axes, errors: pd.DataFrame) -> None:
+    """The share of cases within each `error_px`, counted by `n`. Misses keep a curve below 100%."""
+    limits = np.geomspace(0.1, 100, 121)
+    for (method, protocol), own in groups(errors, "method", "protocol"):
+        within = [own["n"][own["error_px"] <= limit * 1.0001].sum() for limit in limits]
+        shares, style = 100 * np.array(within) / own["n"].sum(), "--" if protocol == "seen" else "-"
+        axes.plot(limits, shares, style, color=colour(method), label=f"{method}, {protocol} users")
+    log_axis(axes, "x")
+    axes.set(xlabel="Centre error (px)", ylabel="Cases within (%)", xlim=(0.1, 100), ylim=(0, 101))
 
 
 def user_dots(metrics: pd.DataFrame) -> str | None:
     """Each user's P5 by method, from the tidy metrics of single users."""
-    p5 = metrics[metrics["metric"] == "p5"]
-    best = words.rank(p5["reference"]).groupby([p5["dataset"], p5["user"]]).transform("min")
-    p5 = p5[words.rank(p5["reference"]) == best]
-    datasets = [pair for pair in groups(p5, "dataset") if pair[1]["user"].nunique() > 1]
-    if not datasets:
-        return None
-    crowded = max(rows["user"].nunique() for _, rows in datasets) > 12
-    figure, all_axes = panels(len(datasets), 1 if crowded else 3, 2)
-    for axes, ((origin,), rows) in zip(all_axes, datasets, strict=True):
-        users = sorted(rows["user"].unique(), key=int)
-        for (label, protocol), own in groups(rows, "method", "protocol"):
-            method = own["method"].iloc[0]
-            colour = COLOURS[method]
-            axes.plot(
-                [users.index(user) + DODGE[method] for user in own["user"]],
-                own["value"],
-                "o",
-                color=colour,
-                markerfacecolor=colour if protocol == "unseen" else "none",
-                markersize=5,
-                label=f"{label}, {protocol}",
-            )
-        title(axes, origin)
-        axes.set_xticks(range(len(users)), users, fontsize=8)
-        axes.set(xlabel="User", ylabel="P5 (%)", xlim=(-0.7, len(users) - 0.3))
-        axes.set_ylim(min(rows["value"].min(), 90) - 5, 104)
-    return finish(figure)
+    p5 = best_rows(metrics[metrics["metric"] == "p5"], "reference", "dataset", "user")
+    users = p5.groupby("dataset")["user"].transform("nunique")
+    return by_dataset(p5[users > 1], _dots, columns=1 if (users > 12).any() else 3, height=2)
+
+
+def _dots(axes: Axes, rows: pd.DataFrame) -> None:
+    users, aside = list(rows["user"].drop_duplicates().sort_values(key=words.rank)), dodges(rows)
+    for (method, protocol), own in groups(rows, "method", "protocol"):
+        places = [users.index(user) + aside[method] for user in own["user"]]
+        style = {"c": colour(method), "mfc": "none" if protocol == "seen" else None, "ms": 5}
+        axes.plot(places, own["value"], "o", label=f"{method}, {protocol}", **style)
+    upright = max(map(len, users)) > 3
+    axes.set_xticks(range(len(users)), [u[:12] for u in users], fontsize=8, rotation=90 * upright)
+    axes.set(xlabel="User", ylabel="P5 (%)", xlim=(-0.7, len(users) - 0.3))
+    axes.set_ylim(min(rows["value"].min(), 90) - 5, 104)

@@ -16,6 +16,7 @@ from evpupil.tracking.thesis.settings import SitsSettings
 
 # What OFF and ON events take from white, as blue, green and red: they show blue and red.
 _INKS = np.array([[60, 170, 235], [215, 200, 40]])
+_DOT_PX = 3
 
 
 class Tile(NamedTuple):
@@ -33,9 +34,14 @@ class Tile(NamedTuple):
 def tile(image: NDArray[np.uint8], caption: str, **ellipses: pd.Series) -> Tile:
     """The part of a grey or BGR image around those of the ellipses that are not NaN.
 
-    It is half as wide as the sensor, or as much more as holds them all.
+    A centre alone is drawn as a dot. The part is half as wide as the sensor, or as much more as
+    holds them all.
     """
-    known = {kind: Ellipse(*row) for kind, row in ellipses.items() if row.notna().all()}
+    known = {
+        kind: Ellipse(*np.nan_to_num(np.array(row, float), nan=_DOT_PX))
+        for kind, row in ellipses.items()
+        if pd.notna(row.iloc[0])
+    }
     points = np.concatenate([ellipse.outline() for ellipse in known.values()])
     sensor = np.array(image.shape[1::-1])
     size = (sensor * np.clip(1.2 * (np.ptp(points, axis=0) / sensor).max(), 0.5, 1)).astype(int)

@@ -54,8 +54,8 @@ class Results:
         self.metrics = read_metrics(sources.metrics)
         self.recordings = [Recording(folder) for folder in sources.recordings]
         self.simulated = {recording.dataset for recording in self.recordings if recording.simulated}
-        self.index = read_index(sources.samples)
-        self.skipped = stack(map(read_skipped, sources.evaluations))
+        self.index = self._marked(read_index(sources.samples))
+        self.skipped = self._marked(stack(map(read_skipped, sources.evaluations)))
 
     def pooled(self, **wanted: str | Sequence[str]) -> pd.DataFrame:
         """The metrics over all users whose columns have the wanted value, or one of them."""
@@ -68,11 +68,16 @@ class Results:
     def detail(self, name: str) -> pd.DataFrame:
         """The evaluations' tables of this name. Empty and without columns if there is none."""
         paths = (folder / f"{name}.parquet" for folder in self.sources.evaluations)
-        return stack(pd.read_parquet(path) for path in paths if path.exists())
+        return self._marked(stack(pd.read_parquet(path) for path in paths if path.exists()))
+
+    def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
+        return (
+            table.assign(simulated=table["dataset"].isin(self.simulated)) if len(table) else table
+        )
 
 
 def select(table: pd.DataFrame, **wanted: str | Sequence[str]) -> pd.DataFrame:
     """The rows whose columns have the wanted value, or one of the wanted values."""
-    for column, values in wanted.items():
+    for column, values in wanted.items() if len(table.columns) else ():
         table = table[table[column].isin([values] if isinstance(values, str) else values)]
     return table

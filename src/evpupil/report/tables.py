@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from evpupil.report import words
@@ -47,9 +46,8 @@ def groups(table: pd.DataFrame, *keys: str) -> Iterator[tuple[list[Any], pd.Data
     """The rows that share their keys, in the page's order, after those keys as they are shown."""
     if table.empty:
         return
-    for values, rows in table.sort_values(list(keys), key=words.rank).groupby(
-        list(keys), sort=False
-    ):
+    ordered = table.sort_values(list(keys), key=words.rank)
+    for values, rows in ordered.groupby(list(keys), sort=False):
         labels = [
             Origin(str(value), bool(rows["simulated"].any()))
             if key == "dataset"
@@ -83,9 +81,13 @@ def score_table(
 
 def headline_rows(table: pd.DataFrame) -> pd.DataFrame:
     """Of each dataset and method, the unseen users if there are any, against the best reference."""
-    for column, keys in (("protocol", ["dataset", "method"]), ("reference", ["dataset"])):
-        if len(table):
-            place = words.rank(table[column])
-            best = place.groupby([table[key] for key in keys]).transform("min")
-            table = table[np.asarray(place == best)]
-    return table
+    return best_rows(best_rows(table, "protocol", "dataset", "method"), "reference", "dataset")
+
+
+def best_rows(table: pd.DataFrame, column: str, *keys: str) -> pd.DataFrame:
+    """Of the rows that share their keys, those whose `column` comes first in the page's order."""
+    if table.empty:
+        return table
+    table = table.reset_index(drop=True)
+    place = words.rank(table[column])
+    return table[place == place.groupby([table[key] for key in keys]).transform("min")]

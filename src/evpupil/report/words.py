@@ -1,17 +1,17 @@
 """How the results' keys and numbers read on the page. Each mapping is in the order shown."""
 
 import math
+import re
 from typing import NamedTuple
 
 import pandas as pd
 
+from evpupil.datasets.registry import DATASETS
+from evpupil.evaluation.protocols import RETRAINED
+from evpupil.tracking.methods import METHODS
+
 NAMES = {
-    "dataset": {
-        "ev_eye": "EV-Eye",
-        "e_track": "E-Track",
-        "angelopoulos": "Angelopoulos",
-        "three_et": "3ET+",
-    },
+    "dataset": {name: dataset.title for name, dataset in DATASETS.items()},
     "task": {
         "annotator": "Annotator",
         "detector": "Detector",
@@ -32,6 +32,7 @@ NAMES = {
     "reference": {
         "truth": "simulator's truth",
         "hand": "hand labels",
+        "own_labels": "own labels",
         "model": "model-labelled frames",
         "edge_fit": "fit to edge labels",
         "simulated_labels": "simulator's labels",
@@ -40,9 +41,7 @@ NAMES = {
         "tobii": "Tobii",
     },
     "method": {
-        "default": "default",
-        "retrained": "retrained",
-        "thesis": "thesis",
+        **{method: method for method in sorted([*METHODS, RETRAINED])},
         "unet": "frame U-Net",
         "box_rule": "box rule",
         "calibrated": "calibrated",
@@ -82,12 +81,15 @@ def name(column: str, key: object) -> str:
 
 
 def rank(column: pd.Series) -> pd.Series:
-    """A sort key: users by number, named keys in the order of `NAMES`, the rest as they are."""
-    if column.name == "user":
-        return pd.to_numeric(column, errors="coerce")
-    if known := NAMES.get(str(column.name)):
-        return column.map({key: place for place, key in enumerate(known)})
-    return column
+    """A sort key: keys in the order of `NAMES`, then the others in `natural` order."""
+    known = list(NAMES.get(str(column.name), ()))
+    others = sorted(set(column) - set(known), key=natural)
+    return column.map({key: place for place, key in enumerate(known + others)})
+
+
+def natural(key: object) -> tuple[str, str]:
+    """A sort key that puts P2 before P10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(30), str(key)), str(key)
 
 
 def number(metric: str, value: float) -> str:

@@ -18,6 +18,7 @@ from evpupil.datasets.settings import Labels, Users
 from evpupil.ellipse import Ellipse
 from evpupil.errors import InputError
 from evpupil.events import Events
+from evpupil.samples.card import write_card
 from evpupil.samples.choice import choose_labels, split_names
 from evpupil.samples.donuts import confidence, donut_pixels, read_donuts
 from evpupil.samples.outlines import common_outline
@@ -78,6 +79,7 @@ def build_samples(
     by_name = groupby(sorted(rows, key=itemgetter("recording", "t_us")), itemgetter("recording"))
     sequences = (s for key, own in by_name for s in _sequences(recordings[key], [*own], recipe))
     write_samples(output, sequences, asdict(recipe))
+    write_card(output, dataset)
 
 
 def build_slice_samples(name: str, sources: Iterable[Source], output: Path, recipe: Recipe) -> None:
@@ -101,6 +103,7 @@ def build_slice_samples(name: str, sources: Iterable[Source], output: Path, reci
 
     used = {key: asdict(recipe)[key] for key in ("users", "seed", "split", "donut", "sits")}
     write_samples(output, chain.from_iterable(map(samples, sources)), used, timed=False)
+    write_card(output, dataset)
 
 
 def _sequences(

@@ -1,6 +1,6 @@
 """What the CNN-LSTM is trained on: users' frames, played as streams that outlast a batch.
 
-A stranger's camera sits somewhere else, and one saccade cannot tell that offset from a gaze. Many
+A new user's camera sits somewhere else, and one saccade cannot tell that offset from a gaze. Many
 can, so the LSTM's state is carried from batch to batch, as it is when the network runs.
 """
 
@@ -105,7 +105,7 @@ class GazeTask:
 
     Args:
         new_cameras: As in `Stream`; the paper does not. Without it a network learns its handful of
-            users by heart, and nothing for strangers.
+            users by heart, and nothing for anyone else.
     """
 
     def __init__(

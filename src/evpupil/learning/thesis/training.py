@@ -18,6 +18,7 @@ from evpupil.learning.settings import PupilUNetSettings
 from evpupil.learning.thesis.batches import read_batch, surfaces
 from evpupil.learning.thesis.pupil_unet import PupilUNet
 from evpupil.samples.donuts import donut_ellipses, outline_distance
+from evpupil.samples.participants import participants
 from evpupil.samples.settings import DonutSettings
 from evpupil.samples.shards import Windows, read_index
 from evpupil.tracking.sits import decay_table
@@ -124,8 +125,11 @@ def train_detector(
     task = DonutTask(training, validation, settings, sits, donut, device)
     log.info("%d training and %d validation samples, on %s", len(task), len(validation), device)
     history = train(model, task, settings.training, device, checkpoint, task.identity)
-    trained_on = training["dataset"].value_counts().to_dict()
-    model.export(model_path, task.width, task.height, sits, trained_on=trained_on)
+    facts = {
+        "trained_on": training["dataset"].value_counts().to_dict(),
+        "participants": participants(pd.concat([training, validation])),
+    }
+    model.export(model_path, task.width, task.height, sits, **facts)
     write_history(history_path, history)
     checkpoint.unlink()
 

@@ -8,10 +8,11 @@ import pandas as pd
 from evpupil.report import charts, words
 from evpupil.report.sources import Results
 from evpupil.report.tables import groups, score_table
+from evpupil.tracking.methods import DEFAULT_METHOD
 from evpupil.tracks import rows_at
 
 MATCHES = {"f1": "F1", "precision": "Precision (%)", "recall": "Recall (%)", "n:recall": "n"}
-_BANDS = {"closed": "reference", "box_rule": "box rule", "default": "default"}
+_BANDS = {"closed": "reference", "box_rule": "box rule", DEFAULT_METHOD: DEFAULT_METHOD}
 
 
 def build(results: Results) -> dict[str, Any]:
@@ -34,7 +35,7 @@ def _plot(origin: words.Origin, frames: pd.DataFrame) -> str:
     frames = frames.assign(t_us=frames["t_us"] - frames["t_us"].min())
     figure, (box, bands) = charts.timeline([1.1, 0.75])
     for column, label, colour in (
-        ("box_events", "events in the box", charts.COLOURS["box_rule"]),
+        ("box_events", "events in the box", charts.colour("box_rule")),
         ("threshold", "threshold", charts.INK),
     ):
         box.plot(frames["t_us"] / 1e6, frames[column], color=colour, linewidth=1, label=label)

@@ -27,7 +27,9 @@ def build(results: Results) -> dict[str, Any]:
     totals: dict[Origin, dict[str, int]] = defaultdict(lambda: dict.fromkeys(_FAULTS, 0))
     errors, notes, rows = [], [], []
     order = list(words.NAMES["dataset"])
-    for source in sorted(results.recordings, key=lambda r: (order.index(r.dataset), r.user)):
+    for source in sorted(
+        results.recordings, key=lambda r: (order.index(r.dataset), words.natural(r.participant))
+    ):
         origin = Origin(source.dataset, source.simulated)
         for reason in source.skipped.values():
             lacking[origin, reason].append(source.name)

@@ -33,7 +33,7 @@ def build(results: Results) -> dict[str, Any]:
         "detectors": score_table(results.pooled(task="detector"), keys, _TIMED),
         "users": score_table(users, [*keys[:3], "user", "method"], _TIMED),
         "user_dots": charts.user_dots(users),
-        "curves": charts.error_curves(detections.assign(n=1)),
+        "curves": charts.by_dataset(detections.assign(n=1), charts.error_curves, "reference"),
         "galleries": [
             (labels, _extremes(results, rows))
             for labels, rows in groups(detections, "dataset", "reference", "protocol", "method")
@@ -56,7 +56,7 @@ def _extremes(results: Results, detections: pd.DataFrame) -> list[pictures.Tile]
     tiles = []
     for name, case in cases.items():
         for _, row in case.iterrows():
-            image = pictures.surface(case[SAMPLE].merge(results.index), settings)
+            image = pictures.surface(case.filter(SAMPLE).merge(results.index), settings)
             error = "" if pd.isna(row["error_px"]) else f", {row['error_px']:.2f} px"
             caption = f"{name}{error}, user {row['user']}"
             tiles.append(pictures.tile(image, caption, reference=row[REFERENCE], found=row[FOUND]))

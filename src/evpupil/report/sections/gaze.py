@@ -3,7 +3,9 @@
 from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
 
+from evpupil.datasets.registry import DATASETS
 from evpupil.report import charts, published, words
 from evpupil.report.sections.blinks import MATCHES
 from evpupil.report.sources import Results, select
@@ -35,7 +37,8 @@ def build(results: Results) -> dict[str, Any]:
     networks = select(targets, method=["cnn_lstm", "cnn_lstm_no_skip"])
     compared = ["cnn_lstm", "calibrated", "centre"]
     keys = ["dataset", "protocol", "method"]
-    skipped = results.skipped
+    with_tobii = [name for name, dataset in DATASETS.items() if dataset.has_gaze_reference]
+    saccades = results.detail("saccades")
     return {
         "accuracy": score_table(
             select(screen, method=compared),
@@ -67,13 +70,14 @@ def build(results: Results) -> dict[str, Any]:
             ["dataset", "method"],
             {"error_deg": "Error (degrees)", "found": "Found (%)", "n:error_deg": "n"},
         ),
-        "tobii_skipped": list(select(skipped, task="gaze", dataset="ev_eye")["reason"])
-        if len(skipped)
-        else [],
+        "tobii_skipped": list(
+            select(results.skipped, task="gaze", dataset=with_tobii).get("reason", ())
+        ),
         "saccades": score_table(
             select(gaze, method="movements"), ["dataset", "reference"], MATCHES
         ),
-        "main_sequence": _main_sequence(results.detail("saccades")),
+        "main_sequence": charts.by_dataset(saccades, _main_sequence, height=3),
+        "simulated_saccades": any(saccades.get("simulated", ())),
     }
 
 
@@ -82,16 +86,13 @@ def _trace(results: Results) -> tuple[str, bool] | None:
     traces = results.detail("traces")
     if traces.empty:
         return None
-    traces = traces.assign(simulated=traces["dataset"].isin(results.simulated))
     (origin, user), rows = next(groups(traces, "dataset", "user"))
     figure, all_axes = charts.timeline([1.3, 1.3])
     for axes, column in zip(all_axes, ("x_px", "y_px"), strict=True):
         for method, width in (("target", 5), ("cnn_lstm", 1), ("calibrated", 1)):
             if len(own := select(rows, method=method)):
-                colour, label = (
-                    charts.COLOURS.get(method, charts.WASH),
-                    words.name("method", method),
-                )
+                colour = charts.WASH if method == "target" else charts.colour(method)
+                label = words.name("method", method)
                 axes.plot(own[column].to_numpy(), color=colour, lw=width, label=label)
         axes.set_ylabel(f"Screen {column[0]} (px)")
     all_axes[-1].set_xlabel("Test frame")
@@ -99,24 +100,13 @@ def _trace(results: Results) -> tuple[str, bool] | None:
     return charts.finish(figure), origin.simulated
 
 
-def _main_sequence(saccades: pd.DataFrame) -> tuple[str, bool] | None:
-    datasets = list(groups(saccades, "dataset"))
-    if not datasets:
-        return None
-    figure, all_axes = charts.panels(len(datasets), height=3)
-    for axes, ((origin,), rows) in zip(all_axes, datasets, strict=True):
-        for source, label, style in (
-            (
-                "truth",
-                words.name("reference", "truth"),
-                {"color": charts.GREY, "fillstyle": "none"},
-            ),
-            ("tracked", "found in the track", {"color": charts.COLOURS["default"], "ms": 3}),
-        ):
-            if len(own := select(rows, source=source)):
-                points = own["amplitude_deg"], own["peak_velocity_deg_s"]
-                axes.plot(*points, "o", label=label, rasterized=len(own) > 500, **style)
-        charts.title(axes, origin)
-        axes.set(xlabel="Amplitude (degrees)", ylabel="Peak velocity (degrees/s)")
-        axes.set(xlim=(0, None), ylim=(0, None))
-    return charts.finish(figure), bool(saccades["simulated"].any())
+def _main_sequence(axes: Axes, saccades: pd.DataFrame) -> None:
+    for source, label, style in (
+        ("truth", words.name("reference", "truth"), {"color": charts.GREY, "fillstyle": "none"}),
+        ("tracked", "found in the track", {"color": charts.TEAL, "ms": 3}),
+    ):
+        if len(own := select(saccades, source=source)):
+            points = own["amplitude_deg"], own["peak_velocity_deg_s"]
+            axes.plot(*points, "o", label=label, rasterized=len(own) > 500, **style)
+    axes.set(xlabel="Amplitude (degrees)", ylabel="Peak velocity (degrees/s)")
+    axes.set(xlim=(0, None), ylim=(0, None))

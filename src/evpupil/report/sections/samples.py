@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from evpupil.errors import InputError
 from evpupil.evaluation.ellipse_scores import FOUND
 from evpupil.report import charts, pictures, words
 from evpupil.report.sources import Results
 from evpupil.report.tables import Table, groups
+from evpupil.samples.donuts import donut_ellipses
 from evpupil.samples.storage import read_table
 from evpupil.tracking.thesis.settings import SitsSettings
 
@@ -24,8 +26,7 @@ _PERCENTILES = (5, 30, 50, 70, 95)
 
 
 def build(results: Results) -> dict[str, Any]:
-    index = results.index.assign(simulated=results.index["dataset"].isin(results.simulated))
-    datasets = [(origin, rows) for (origin,), rows in groups(index, "dataset")]
+    datasets = [(origin, rows) for (origin,), rows in groups(results.index, "dataset")]
     counts = [
         [origin, *(words.count((rows["split"] == split).sum()) for split in _SPLITS)]
         for origin, rows in datasets
@@ -38,7 +39,7 @@ def build(results: Results) -> dict[str, Any]:
         "implausible": int((outcomes == "no pupil").sum()),
         "unreadable": int((outcomes == "unreadable").sum()),
         "galleries": [(origin, _gallery(results, rows)) for origin, rows in datasets],
-        "confidence": _histograms(datasets) if datasets else None,
+        "confidence": charts.by_dataset(results.index, _histogram, height=2.1),
     }
 
 
@@ -54,9 +55,10 @@ def _gallery(results: Results, samples: pd.DataFrame) -> list[list[pictures.Tile
     for place in places:
         sample = ranked.iloc[place]
         image = pictures.surface(ranked.iloc[[place]], settings)
-        caption = f"user {sample.user}, confidence {sample.confidence:.2f}"
-        surfaces.append(pictures.tile(image, caption, donut=sample[FOUND]))
-        if source := recordings.get((sample.dataset, sample.recording)):
+        caption = f"user {sample.participant}, confidence {sample.confidence:.2f}"
+        donut = pd.Series(donut_ellipses(ranked.iloc[[place]])[0])
+        surfaces.append(pictures.tile(image, caption, donut=donut))
+        if sample.frame >= 0 and (source := recordings.get((sample.dataset, sample.recording))):
             file = source.frames().set_index("frame")["file"][sample.frame]
             # Frames are read from the raw dataset, which may have been put away since.
             with suppress(InputError):
@@ -65,11 +67,8 @@ def _gallery(results: Results, samples: pd.DataFrame) -> list[list[pictures.Tile
     return [frames, surfaces]
 
 
-def _histograms(datasets: list[tuple[words.Origin, pd.DataFrame]]) -> str:
-    figure, all_axes = charts.panels(len(datasets), height=2.1)
-    for axes, (origin, rows) in zip(all_axes, datasets, strict=True):
-        counts, edges = np.histogram(rows["confidence"].dropna(), 40, (0, 1))
-        axes.stairs(counts, edges, fill=True, color=charts.COLOURS["default"])
-        charts.title(axes, origin)
-        axes.set(xlabel="Confidence", ylabel="Samples", xlim=(0, 1))
-    return charts.finish(figure)
+def _histogram(axes: Axes, samples: pd.DataFrame) -> None:
+    axes.stairs(
+        *np.histogram(samples["confidence"].dropna(), 40, (0, 1)), fill=True, color=charts.TEAL
+    )
+    axes.set(xlabel="Confidence", ylabel="Samples", xlim=(0, 1))

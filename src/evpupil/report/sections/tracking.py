@@ -4,7 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
+from evpupil.datasets.dataset import Challenge
+from evpupil.datasets.registry import DATASETS
 from evpupil.report import charts, words
 from evpupil.report.sources import Results, select
 from evpupil.report.tables import Table, groups, headline_rows, score_table
@@ -21,7 +24,6 @@ _ACCURACY = {
     "n:p5": "n",
 }
 _SACCADES = {"saccade_error_px": "Error (px)", "saccade_p5": "P5", "n:saccade_p5": "n"}
-_THREE_ET = {"error_80x60_px": "Error (px)", "p10_80x60": "P10", "n:error_80x60_px": "n"}
 _RHYTHM = {
     "output_hz": "Output rate (Hz)",
     "age_ms": "Age of the output (ms)",
@@ -43,14 +45,18 @@ def build(results: Results) -> dict[str, Any]:
     return {
         "accuracy": score_table(pooled, _KEYS, _ACCURACY),
         "saccades": score_table(pooled, ["dataset", "protocol", "method"], _SACCADES),
-        "three_et": score_table(pooled, ["dataset", "method"], _THREE_ET),
+        "challenges": [
+            (dataset, _challenge(select(pooled, dataset=name), dataset.challenge))
+            for name, dataset in DATASETS.items()
+            if dataset.challenge and name in set(real)
+        ],
         "rhythm": score_table(pooled, ["dataset", "protocol", "method"], _RHYTHM),
-        "development": bool(real.isin(["angelopoulos", "three_et"]).any()),
+        "development": [d for d in DATASETS.values() if d.development and d.name in set(real)],
         "users": score_table(users, [*_KEYS[:3], "user", "method"], _ACCURACY),
         "user_dots": charts.user_dots(users),
         "recordings": _recordings(results.detail("recordings")),
-        "curves": charts.error_curves(counts),
-        "confidence": _confidence(counts),
+        "curves": charts.by_dataset(counts, charts.error_curves, "reference"),
+        "confidence": charts.by_dataset(_plentiful(counts.dropna()), _confidence, "reference"),
         "trajectories": [
             _trajectory(origin, name, rows)
             for (origin, name), rows in groups(
@@ -58,6 +64,14 @@ def build(results: Results) -> dict[str, Any]:
             )
         ],
     }
+
+
+def _challenge(metrics: pd.DataFrame, challenge: Challenge) -> Table:
+    error, within = f"error_{challenge.size}_px", f"p{challenge.within_px}_{challenge.size}"
+    columns = {error: "Error (px)"} | (
+        {within: f"P{challenge.within_px}"} if challenge.within_px else {}
+    )
+    return score_table(metrics, ["dataset", "protocol", "method"], columns | {f"n:{error}": "n"})
 
 
 def _recordings(scores: pd.DataFrame) -> Table:
@@ -74,38 +88,29 @@ def _recordings(scores: pd.DataFrame) -> Table:
     return Table(head, rows, labels=4)
 
 
-def _confidence(counts: pd.DataFrame) -> str | None:
+def _plentiful(counts: pd.DataFrame) -> pd.DataFrame:
+    if counts.empty:
+        return counts
+    return counts[counts.groupby("dataset")["n"].transform("sum") >= 10 * _LEAST_CASES]
+
+
+def _confidence(axes: Axes, counts: pd.DataFrame) -> None:
     """The errors' median, with a band from the 10th to the 90th percentile, by confidence."""
-    datasets = [
-        pair
-        for pair in groups(counts.dropna(), "dataset", "reference")
-        if pair[1]["n"].sum() >= 10 * _LEAST_CASES
-    ]
-    if not datasets:
-        return None
-    figure, all_axes = charts.panels(len(datasets))
-    for axes, ((origin, reference), rows) in zip(all_axes, datasets, strict=True):
-        for (label,), own in groups(rows, "method"):
-            points = [
-                (
-                    np.average(step["confidence"], weights=step["n"]),
-                    *np.quantile(
-                        step["error_px"], [0.1, 0.5, 0.9], weights=step["n"], method="inverted_cdf"
-                    ),
-                )
-                for _, step in own.groupby((20 * own["confidence"]).round())
-                if step["n"].sum() >= _LEAST_CASES
-            ]
-            confidence, low, median, high = np.reshape(points, (-1, 4)).T
-            method = own["method"].iloc[0]
-            colour, confidence = charts.COLOURS[method], confidence + charts.DODGE[method] / 20
-            axes.vlines(confidence, low, high, color=colour, alpha=0.3, linewidth=4)
-            axes.plot(confidence, median, "o-", color=colour, markersize=3.5, label=label)
-        charts.title(axes, origin, f"against {reference}")
-        axes.set(xlabel="Confidence", ylabel="Centre error (px)", xlim=(0, 1.03))
-        charts.log_axis(axes, "y")
-        axes.set_ylim(min(axes.get_ylim()[0], 0.3), max(axes.get_ylim()[1], 10))
-    return charts.finish(figure)
+    for (method,), own in groups(counts, "method"):
+        points = [
+            (
+                np.average(s["confidence"], weights=s["n"]) + charts.dodges(counts)[method] / 20,
+                *np.quantile(s["error_px"], [0.1, 0.5, 0.9], weights=s["n"], method="inverted_cdf"),
+            )
+            for _, s in own.groupby((20 * own["confidence"]).round())
+            if s["n"].sum() >= _LEAST_CASES
+        ]
+        confidence, low, median, high = np.reshape(points, (-1, 4)).T
+        axes.vlines(confidence, low, high, color=charts.colour(method), alpha=0.3, linewidth=4)
+        axes.plot(confidence, median, "o-", color=charts.colour(method), ms=3.5, label=method)
+    axes.set(xlabel="Confidence", ylabel="Centre error (px)", xlim=(0, 1.03))
+    charts.log_axis(axes, "y")
+    axes.set_ylim(min(axes.get_ylim()[0], 0.3), max(axes.get_ylim()[1], 10))
 
 
 def _trajectory(origin: words.Origin, name: str, excerpt: pd.DataFrame) -> str:
@@ -120,7 +125,7 @@ def _trajectory(origin: words.Origin, name: str, excerpt: pd.DataFrame) -> str:
             label = words.name("reference", source)
             axes.plot(rows["t_s"], rows[column], style, color=charts.WASH, lw=5, ms=9, label=label)
         for label, rows in reversed(methods.items()):
-            colour = charts.COLOURS[rows["method"].iloc[0]]
+            colour = charts.colour(label)
             axes.step(rows["t_s"], rows[column], where="post", color=colour, lw=1.1, label=label)
         axes.set_ylabel(f"{column[0]} (px)")
     clock_us = np.arange(0, excerpt["t_us"].max() + 1000, 1000)

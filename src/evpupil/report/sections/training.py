@@ -33,7 +33,7 @@ def _describe(name: str, model: Model, history: pd.DataFrame | None) -> list[str
 
 def _curves(histories: dict[str, pd.DataFrame]) -> str:
     figure, all_axes = charts.panels(len(histories), height=2.4)
-    colour = charts.COLOURS["default"]
+    colour = charts.TEAL
     for axes, (kind, history) in zip(all_axes, histories.items(), strict=True):
         checks, kept = history.dropna(subset="validation_loss"), history[history["best"]]
         axes.plot(history["epoch"], history["train_loss"], ".-", c=charts.GREY, label="training")
