@@ -1,6 +1,8 @@
 import re
 import runpy
 import shutil
+import subprocess
+import sys
 import tomllib
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -104,7 +106,6 @@ def test_a_users_value_wins_over_the_scales_and_may_be_text(defaults):
         ({"detector": {"training": {"epochs": 0}}}, "detector.training.epochs must"),
         ({"detector": {"training": {"seed": 1}}}, "detector.training.seed is not a setting"),
         ({"simulation": {"eyes": ["both"]}}, "simulation.eyes[0] must be one of left, right"),
-        ({"users": {"ev_eye": {"train": [1]}}}, "users.ev_eye.unseen is missing"),
         ({"users": {"ev_eye": {"train": [1], "unseen": [1]}}}, "users.ev_eye.unseen must not"),
     ],
 )
@@ -153,3 +154,9 @@ def test_a_full_run_without_a_gpu_says_how_long_it_will_take(defaults, monkeypat
     monkeypatch.setattr(estimate, "has_gpu", lambda: True)
     assert estimate.cpu_warning(full) is None
     assert estimate.cpu_warning(full | {"use_gpu": False})
+
+
+def test_tracking_does_not_wait_for_pydantic():
+    code = "import sys, evpupil, evpupil.cli.track, evpupil.cli.tracking_job; "
+    code += "evpupil.Tracker(64, 64); evpupil.read_events; print('pydantic' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -101,7 +101,7 @@ def test_an_edit_that_can_change_the_result_changes_the_digest(digest, old, new)
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("About.", "Other."),
+        ("About.", "Loads a plugin. Not by import_module."),
         ('    """Why."""\n', ""),
         ("# How.", "\n\n"),
         ("find('a')", '\n    find("a"),\n'),

@@ -1,5 +1,6 @@
 """What an edit reruns, asked of Snakemake itself in a finished project."""
 
+import ast
 import os
 import shutil
 import subprocess
@@ -24,7 +25,7 @@ MODEL = TRACKS | {"test_detector"}
 DETECTOR = MODEL | {"train_detector"}
 RETRAINED = MODEL | {"retrain_default"}
 E_TRACK = DETECTOR | RETRAINED | {"e_track_samples"}
-SAMPLES = DETECTOR | RETRAINED | {"samples"}
+SAMPLES = DETECTOR | RETRAINED | {"ev_eye_samples"}
 DONUTS = SAMPLES | {"donuts"}
 ANNOTATIONS = DONUTS | {"annotate"}
 CHOICE = ANNOTATIONS | {"choose_frames"}
@@ -50,8 +51,7 @@ RERUNS = {
     "samples": CHOICE,
     "split": CHOICE | E_TRACK,
     "donut": DONUTS | E_TRACK,
-    "sits.window_events": SAMPLES,
-    "sits.decay": DETECTOR,
+    "sits": SAMPLES | E_TRACK,
     "detector": DETECTOR,
     "detector.pretrained": DETECTOR | {"fetch_encoder"},
     "thesis_detector": MODEL,
@@ -153,31 +153,57 @@ def test_results_without_snakemakes_record_are_not_trusted(finished, project):
     assert outcome.code == 1 and "no telling what in it is stale" in outcome.text
 
 
+def reword(path):
+    """Other docstrings, no comments, and another layout."""
+    tree = ast.parse(path.read_bytes())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = "Reworded."
+    path.write_text(ast.unparse(tree))
+
+
+def change(path):
+    """Another statement in every function, and another form of every constant at the top."""
+    if path.suffix != ".py":
+        path.write_text(path.read_text() + "\n")
+        return
+    tree = ast.parse(path.read_bytes())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef):
+            node.body.append(ast.Pass())
+    for node in tree.body:
+        if isinstance(node, ast.Assign):
+            node.value = ast.IfExp(ast.Constant(True), node.value, ast.Constant(None))
+    path.write_text(ast.unparse(tree))
+
+
+GAZE_SCORES = {"score_blinks", "score_gaze", "score_saccades", "score_tobii"}
+
+
 @pytest.mark.parametrize(
-    ("file", "rules"),
+    ("edit", "files", "rules"),
     [
-        (None, set()),
-        ("cli/track.py", set()),
-        ("report/templates/page.html", REPORT),
-        ("learning/thesis/pupil_unet.py", DETECTOR),
-        (
-            "tracking/default/estimate.py",
-            MODEL | {"score_blinks", "score_gaze", "score_saccades", "score_tobii"},
-        ),
-        ("datasets/e_track.py", E_TRACK),
-        ("io/events/hdf5.py", EV_EYE | ANGELOPOULOS),  # Loaded by name, not by an import statement.
+        (reword, "**/*.py", set()),
+        (change, "cli/*.py plots/video.py io/events/live.py io/tracks/lsl.py", set()),
+        (change, "report/templates/page.html report/charts.py", REPORT),
+        (change, "datasets/ini30.py datasets/three_et.py", set()),
+        (change, "datasets/e_track.py", E_TRACK),
+        (change, "learning/thesis/pupil_unet.py", DETECTOR),
+        (change, "tracking/thesis/updater.py", MODEL),
+        (change, "tracking/default/tracker.py", MODEL | GAZE_SCORES),
+        (change, "io/events/text.py", EV_EYE | ANGELOPOULOS),  # Loaded by name.
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_code_counts_by_its_contents(finished, tmp_path, file, rules):
+def test_code_counts_by_what_a_script_can_reach(finished, tmp_path, edit, files, rules):
     """In a fresh copy of the package and the workflow, as after installing again."""
     ignore = shutil.ignore_patterns("__pycache__")
     package = shutil.copytree(PACKAGE, tmp_path / "lib/evpupil", ignore=ignore)
     for path in package.rglob("*"):
         path.touch()
     init(tmp_path / "workflow")
-    if file:
-        with (package / file).open("a") as text:
-            text.write("\nEDITED = True\n")
+    for pattern in files.split():
+        assert [edit(path) for path in package.glob(pattern)]
     summary = subprocess.run(
         [
             *(sys.executable, "-m", "snakemake", "-j8", "--summary", "--configfile", TINY),

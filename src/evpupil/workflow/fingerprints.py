@@ -32,9 +32,6 @@ def data_digest(paths: Iterable[Path]) -> str:
     return _digest(_stamp(path) for path in paths)
 
 
-imported_modules = code_digest
-
-
 def _stamp(path: Path) -> bytes:
     try:
         status = path.stat()

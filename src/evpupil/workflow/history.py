@@ -16,7 +16,7 @@ _ORIGIN = "logs/origin.json"
 _TOKEN = Path(".snakemake/evpupil-token")
 
 
-def check_origin(config: dict[str, Any], inventory: object, scripts: Iterable[Path] = ()) -> None:
+def check_origin(config: dict[str, Any], inventory: object, scripts: Iterable[Path]) -> None:
     """Refuse new settings, code or data for results of which this working directory has no record.
 
     Snakemake's record lies in `.snakemake/`. Without it, it takes any file for up to date.
@@ -30,7 +30,7 @@ def check_origin(config: dict[str, Any], inventory: object, scripts: Iterable[Pa
         )
 
 
-def note_origin(config: dict[str, Any], inventory: object, scripts: Iterable[Path] = ()) -> None:
+def note_origin(config: dict[str, Any], inventory: object, scripts: Iterable[Path]) -> None:
     """Tie the results to this working directory's record, unless they belong to another."""
     if _foreign_origin(config):
         return

@@ -52,9 +52,6 @@ def set_job_environment() -> None:
         os.environ["PYTHONPATH"] = os.pathsep.join(paths)
 
 
-share_package = set_job_environment
-
-
 def check_gpu(jobs: Iterable[Any], deployment: Collection[object]) -> None:
     """End the run now if one of these Snakemake jobs would find the GPU unusable later."""
     job = next((job for job in jobs if job.resources.get("gpu")), None)

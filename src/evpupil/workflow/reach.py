@@ -16,7 +16,9 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parents[1]
 
 _NEVER_LOADED = {"evpupil.io.events.live"}  # By name, that is: a workflow reads only files.
-_PURE = re.compile(r"(compiled|settings|dataclass\w*|(lru_)?cache|contextmanager|torch)\b")
+_PURE = re.compile(
+    r"(_?compiled|_kernel|inlined|vectorised|settings|dataclass\w*|cache|contextmanager|torch)\b"
+)
 """Decorators that do nothing to the rest of the program. Any other may fill a registry."""
 _DOTTED = re.compile(r"[A-Za-z_]\w*([.:]\w+)*")
 _ON_IMPORT = "<import>"  # Stands for the name of the statements that define none.
@@ -48,11 +50,12 @@ class _Module:
     """A file's top-level statements by the names that they define, and what its imports name."""
 
     def __init__(self, name: str, file: Path) -> None:
-        self.name, self.file, self._text = name, file, file.read_text("utf-8")
+        source = file.read_text("utf-8")
+        self.name, self.file, self._text = name, file, re.sub(r'(?s:""".*?""")|#.*', "", source)
         self.parts: dict[str, list[_Part]] = defaultdict(list, {_ON_IMPORT: []})
         self.aliases: dict[str, str] = {}
         self._imported = [name.rpartition(".")[0]]
-        self._body = ast.parse(self._text, file).body
+        self._body = ast.parse(source, file).body
         self._add(self._body)
 
     def everything(self) -> list[_Target]:
@@ -104,7 +107,7 @@ class _Module:
                         if unused or name == "*":  # It is there for its effect.
                             self.parts[_ON_IMPORT].append(_Part(self, node))
                 case _:
-                    for name in _defined(node, self._text):
+                    for name in _defined(node, self.parts):
                         self.parts[name] += self._entries(node)
 
     def _entries(self, node: ast.stmt) -> list[_Part]:
@@ -197,18 +200,17 @@ def _imports(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str, str]
             yield alias.asname or top, alias.name if alias.asname else top, alias.name
 
 
-def _defined(node: ast.stmt, source: str) -> list[str]:
+def _defined(node: ast.stmt, known: Collection[str]) -> list[str]:
     """The names that a statement defines, with `_ON_IMPORT` if it may do more than that."""
     if isinstance(node, _Definition):
-        pure = all(
-            _PURE.match(decorator) or f"\n{decorator} = compiled(" in source
-            for decorator in map(ast.unparse, node.decorator_list)
-        )
+        pure = all(_PURE.match(ast.unparse(each)) for each in node.decorator_list)
         return [node.name] if pure else [node.name, _ON_IMPORT]
     match node:
         case ast.Assign([ast.Tuple(targets)]) | ast.Assign(targets):
             return [each.id if isinstance(each, ast.Name) else _ON_IMPORT for each in targets]
         case ast.AnnAssign(ast.Name(name)) | ast.TypeAlias(ast.Name(name)):
+            return [name]
+        case ast.AugAssign(ast.Name(name)) if name in known:
             return [name]
     return [_ON_IMPORT]
 
