@@ -7,7 +7,6 @@ dependencies:
   - pip
   - pip:
       - dv-processing==2.1.1
-      - faery==0.7.1
       - h5py==3.16.0
       - hdf5plugin==7.1.0
       - jinja2==3.1.6
