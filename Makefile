@@ -69,7 +69,7 @@ results/models/pupil_unet.onnx: | .venv/workflow.stamp
 	touch .venv/tracker.stamp .venv/workflow.stamp $@
 
 # A .venv of another Python, or of one that is gone, is made anew. To name one: make PYTHON=PATH
-ifeq ($(filter $(shell cat .python-version).%,$(shell $(BIN)/python --version 2>&1)),)
+ifeq ($(filter $(shell cat .python-version).%,$(shell $(BIN)/python --version 2>&1 || true)),)
 .PHONY: .venv/pyvenv.cfg
 endif
 .venv/pyvenv.cfg:
