@@ -4,8 +4,11 @@ import gzip
 import shutil
 
 import cv2
+import dv_processing as dv
 import h5py
 import numpy as np
+
+from evpupil import Events
 
 
 def write_defective_tree(clean_tree, root):
@@ -66,6 +69,28 @@ def write_defective_tree(clean_tree, root):
     stray.mkdir(parents=True)
     cv2.imwrite(stray / "000001_1657711084457716.png", np.zeros((260, 346), np.uint8))
     (root / "raw_data/Data_davis/loop").symlink_to(root)
+
+
+def write_davis(path, events, frames=()):
+    """An .aedat4 of events, and of pairs of a time and an image."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    config = dv.io.MonoCameraWriter.DAVISConfig("DAVIS_1", (events.width, events.height))
+    writer, store = dv.io.MonoCameraWriter(str(path), config), dv.EventStore()
+    for t_us, x, y, polarity in np.column_stack(events.columns).tolist():
+        store.push_back(t_us, x, y, bool(polarity))
+    writer.writeEvents(store)
+    for t_us, image in frames:
+        writer.writeFrame(dv.Frame(t_us, image))
+
+
+def ring_events(ellipse_at, size=(346, 260), start_us=5_000_000, count=12_000):
+    """1.2 s of events, half on the outline that `ellipse_at` gives for each time and half noise."""
+    rng = np.random.default_rng(0)
+    t_us = start_us + np.linspace(0, 1_200_000, count).astype(int)
+    steps = [ellipse_at(t).outline(100) for t in t_us[::100]]
+    places = np.concatenate([rng.permutation(step) for step in steps]).round()
+    places[::2] = rng.integers(0, size, places[::2].shape)
+    return Events(t_us, *places.T.astype(int), rng.integers(0, 2, count), *size)
 
 
 def write_e_track(path, slices):

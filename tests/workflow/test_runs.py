@@ -7,7 +7,11 @@ import pandas as pd
 import pytest
 from raw_datasets import write_defective_tree
 
+from evpupil import open_samples, read_events
+from evpupil.datasets import three_et
 from evpupil.datasets.recording import Recording
+from evpupil.io import write_events
+from evpupil.tracking.models import Model
 
 
 @pytest.fixture
@@ -44,6 +48,32 @@ def test_samples_are_the_same_at_any_j(finished, project):
     assert len(index) and index.equals(pd.read_parquet(second / "index.parquet"))
     for shard in first.glob("*.npy"):
         assert shard.read_bytes() == (second / shard.name).read_bytes()
+
+
+def test_a_plain_folder_goes_to_samples_models_and_the_report(finished, project, real, tmp_path):
+    for clip, stem in {"7_3": "Zoë K./take 1.5", "5_1": "李-2/{a}"}.items():
+        source, stem = real / "3et-plus/train" / clip, tmp_path / "my data" / stem
+        stem.parent.mkdir(parents=True)
+        events = read_events(source / f"{clip}.h5")
+        write_events(f"{stem}.parquet", [events[: events.t_us.searchsorted(1_000_000)]])
+        three_et.read_labels(source / "label.txt")[:100].to_csv(f"{stem}.labels.csv", index=False)
+    shutil.copytree(finished.folder, project.folder)
+    project.config = finished.config
+    jobs = project.run("results/report.html", own_data=str(tmp_path / "my data")).jobs
+    assert jobs["extract_recording"] == 2 and "annotate" not in jobs
+
+    results = project.folder / "results"
+    splits = open_samples(results / "samples/own_data").index.groupby("participant")["split"]
+    assert splits.agg(set).to_dict() == {
+        "Zoë K.": {"train", "validation", "seen"},
+        "李-2": {"unseen"},
+    }
+    for file, kind in {"pupil_unet": "pupil_unet", "retrained": "default"}.items():
+        assert Model(results / f"models/{file}.onnx", kind).metadata["trained_on"]["own_data"] > 0
+    metrics = pd.read_csv(results / "metrics.csv").query("dataset == 'own_data'")
+    unseen = metrics[metrics["protocol"] == "unseen"]
+    assert set(unseen["user"]) == {"李-2", "all"} and {"detector", "tracker"} <= set(unseen["task"])
+    assert "李-2" in (results / "report.html").read_text("utf-8")
 
 
 def test_a_tree_with_every_defect_is_extracted(simulated, project, tmp_path):
@@ -92,6 +122,8 @@ def test_bad_input_gets_a_message(project, tmp_path):
     (tmp_path / "download").mkdir()
     (tmp_path / "download/raw_data.rar").touch()
     assert "unopened archives" in refusal(project.run("-n", ev_eye=str(tmp_path / "download")))
+    (tmp_path / "download/user1/left/session_1_0_2/frames").mkdir(parents=True)
+    assert "partly unpacked" in refusal(project.run("-n", ev_eye=str(tmp_path / "download")))
     assert "does not exist" in refusal(project.run("-n", three_et="nowhere"))
     assert "Did you mean sits.decay?" in refusal(project.run("-n", sits={"decai": 1}))
     assert "needs E-Track" in refusal(project.run("weights", "-n"))
