@@ -3,6 +3,8 @@
 import h5py
 import hdf5plugin
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from evpupil import Events, InputError, read_events, stream_events
@@ -97,6 +99,7 @@ def test_an_older_matlab_file_is_named(tmp_path):
     ("stated", "scale", "offset_us"),
     [
         ({"time_unit": "ms"}, 1000, 0),
+        ({"units": "m", "t0": "2026-01-01 12:00"}, 1, 0),
         ({"Units": b"Nanoseconds", "t_offset": 7000}, 1e-3, 7),
         ({"unit": "µs", "T0": 10**15}, 1, 10**15),
         ({"unit": "us", "t0": 1000}, 1, 0),
@@ -111,6 +114,13 @@ def test_a_stated_unit_and_offset_are_used(path, events, assert_same, stated, sc
     np.savez(path.with_suffix(".npz"), **columns, **stated)
     assert_same(read_events(path, SIZE), events, offset_us)
     assert_same(read_events(path.with_suffix(".npz"), SIZE), events, offset_us)
+
+
+def test_parquet_states_them_in_its_metadata(tmp_path, events, assert_same):
+    stated = {"width": "346", "height": "260", "time_unit": "us", "t_offset": "5"}
+    table = pa.table(dict(zip("txyp", slow(events).columns, strict=True)), metadata=stated)
+    pq.write_table(table, tmp_path / "a.parquet")
+    assert_same(read_events(tmp_path / "a.parquet"), slow(events), 5)
 
 
 @pytest.mark.parametrize("chunks", [None, (1024,)])

@@ -51,8 +51,13 @@ class Clock:
         Raises:
             InputError: The clock was restarted.
         """
-        t = np.concatenate([self._waiting, t_us])
-        t[len(self._waiting) :] += self.wraps * self._period_us
+        t = t_us + self.wraps * self._period_us if self.wraps else t_us
+        if self.settled and not len(self._waiting) and self._is_plain(t):
+            self.settled += len(t)
+            self._previous = int(t[-1])
+            self._latest = max(self._latest, self._previous)
+            return t
+        t = np.concatenate([self._waiting, t])
         if not self.settled and len(t) < (1 if final else _NEAR_WITNESSES):
             self._waiting = t
             return t[:0]
@@ -73,13 +78,19 @@ class Clock:
         self.settled += end
         return t[:end]
 
+    def _is_plain(self, t: Times) -> bool:
+        """Whether times only rise, and in small steps, as nearly all do."""
+        if not len(t) or not 0 <= t[0] - self._previous <= JITTER_US:
+            return False
+        return bool(np.diff(t).view(np.uint64).max(initial=0) <= JITTER_US)  # A fall is huge.
+
     def _start(self, t: Times) -> None:
         """Find when the stream starts, and correct in place any stamps before that."""
         middle = np.sort(t)[len(t) // 2]
         usual = np.sort(np.abs(np.diff(t)))[(len(t) - 2) // 2] if len(t) > 1 else 0
         reach = max(FAR_US, _END_CONTRAST * int(usual))
         near = (np.abs(t - middle) <= reach) | (np.abs(t - self._period_us - middle) <= reach)
-        first = int(np.argmax(near)) if 2 * np.count_nonzero(near) > len(t) else 0
+        first = 0 if _is_minority(near) else int(np.argmax(near))
         self._first = self._previous = self._latest = int(t[np.abs(t - t[first]) <= FAR_US].min())
         for at in range(first):
             self._correct(t[at:])
@@ -87,8 +98,8 @@ class Clock:
 
     def _steps(self, t: Times) -> Iterator[tuple[int, int]]:
         """Each step that may be a fault, and its number of witnesses. `t` changes meanwhile."""
-        steps = np.diff(t, prepend=self._previous)
-        large = np.flatnonzero(np.abs(steps) > JITTER_US)
+        steps = np.ediff1d(t, to_begin=t[:1] - self._previous)
+        large = np.flatnonzero((steps > JITTER_US) | (steps < -JITTER_US))
         if not len(large):
             return
         falls = np.append(np.flatnonzero(steps < 0), len(t))
@@ -114,7 +125,7 @@ class Clock:
         elif self._is_steady(np.diff(seen, prepend=latest)):
             wild = False
         elif step < -FAR_US:
-            wild = at_end or 2 * np.count_nonzero(unwrapped < latest - FAR_US) <= len(seen)
+            wild = at_end or _is_minority(unwrapped < latest - FAR_US)
             if not wild:
                 raise InputError(
                     f"time goes back from {latest} to {t[0]} us and stays there: the camera's "
@@ -126,7 +137,7 @@ class Clock:
                 (latest - JITTER_US <= unwrapped) & (unwrapped < unwrapped[0] - JITTER_US)
             )
             wild = step > JITTER_US and len(late) > 0 and len(late) >= late[0]
-            wild |= back[0] and 2 * np.count_nonzero(back) <= len(seen)
+            wild |= bool(back[0]) and _is_minority(back)
         if wild:
             self._correct(seen)
         elif back[0]:
@@ -148,6 +159,10 @@ class Clock:
         limit = t[1:][t[1:] >= latest].min(initial=latest + 10 * FAR_US) + JITTER_US
         t[0] = restored if restored != t[0] and latest - FAR_US <= restored <= limit else latest
         self.outliers += 1
+
+
+def _is_minority(votes: NDArray[np.bool_]) -> bool:
+    return 2 * int(np.count_nonzero(votes)) <= len(votes)
 
 
 def _witnesses(steps: Times) -> Times:

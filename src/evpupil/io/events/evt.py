@@ -6,10 +6,10 @@ therefore read twice over: its time-highs pass through the common clock a little
 decoder, which uses the corrected values.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +42,11 @@ _TRIGGER_MARK = 2
 """Among the decoded events, a trigger has its channel as x, and this plus its value as polarity."""
 
 _NOT_YET = -1
-_Out = tuple[Times, NDArray[np.uint16], NDArray[np.uint16], NDArray[np.uint8]]
+_signed: Callable[[Any], Any] = np.int64
+"""Numba makes a float of any sum of signed and unsigned."""
+
+_Out = tuple[NDArray, ...]
+"""Room for times, x, y and polarity."""
 
 
 def decode(
@@ -50,22 +54,22 @@ def decode(
 ) -> Iterator[Block]:
     """The events in the words from byte `start` on. Triggers are added to `triggers`."""
     ahead = _time_highs(read_records(path, encoding.word, Faults(), start), encoding, faults)
-    highs = np.empty((0, 2), np.int64)
+    highs = np.empty(0, np.int64)
     state = np.full(7, _NOT_YET, np.int64)
     room = 0
     for words in read_records(path, encoding.word, faults, start):
         heads = words["head"].copy()
         count = np.count_nonzero(_is_high(heads, encoding))
-        while len(highs) < count:
+        while len(highs) <= count:
             highs = np.concatenate([highs, next(ahead)])
         if not room:
             room = max(len(words), 1) * encoding.events_per_word
             out = tuple(np.empty(room, kind) for kind in ("i8", "u2", "u2", "u1"))
         if encoding is EVT3:
-            found = _decode_3(heads, highs[:count], state, out)
+            found = _decode_3(heads, highs, state, out)
         else:
-            masks = words["mask"].copy() if "mask" in (words.dtype.names or ()) else heads[:0]
-            found = _decode_2(heads, masks, highs[:count], state, out)
+            masks = words["mask"].copy() if "mask" in (words.dtype.names or ()) else None
+            found = _decode_2(heads, masks, highs, state, out)
         highs = highs[count:]
         t, x, y, polarity = out[0][:found] + t0_us, *(column[:found].copy() for column in out[1:])
         if (marked := polarity >= _TRIGGER_MARK).any():
@@ -80,31 +84,30 @@ def _is_high(heads: NDArray, encoding: Encoding) -> NDArray[np.bool_]:
 
 
 def _time_highs(blocks: Iterator[NDArray], encoding: Encoding, faults: Faults) -> Iterator[Times]:
-    """Rows of each time-high's corrected time, and the latest to which its events may carry.
-
-    They may carry, when their low bits start again, into time-highs that were lost or wild.
-    """
-    unit_us = 1 << encoding.low_bits
-    period_us = unit_us << encoding.high_bits
+    """The corrected time of each time-high word, and then a 0 for the last to look ahead to."""
+    period_us = 1 << encoding.high_bits + encoding.low_bits
     clock = Clock(period_us)
-    last = np.empty(0, np.int64)
-    offset_us = None
+    latest, offset_us = np.iinfo(np.int64).min, None
     for words in chain(blocks, [None]):
-        stated, lead_in = None, 0
+        stated = None
         if words is not None:
             is_high = _is_high(words["head"], encoding)
-            stated = words["head"].compress(is_high).astype(np.int64) * unit_us & period_us - 1
+            stated = words["head"].compress(is_high).astype(np.int64)
+            stated <<= encoding.low_bits
+            stated &= period_us - 1
             if offset_us is None:
                 lead_in = max(int(np.argmin(np.append(is_high, False))) - 1, 0)
-                offset_us = _wrapped_us(stated[: lead_in + 1], period_us)
-            stated = stated[lead_in:] + offset_us
-        settled = np.concatenate([last, settle(clock, stated, faults)])
-        t = np.maximum.accumulate(settled)
-        faults.clock_outliers += int(np.count_nonzero(t != settled))
-        rows = np.column_stack([t, np.append(t[1:] - unit_us, t[-1:])])
-        last = t[-1:]
-        yield np.zeros((lead_in, 2), np.int64)
-        yield rows if words is None else rows[:-1]
+                offset_us, stated = _wrapped_us(stated[: lead_in + 1], period_us), stated[lead_in:]
+                yield np.zeros(lead_in, np.int64)
+            stated += offset_us
+        if len(t := settle(clock, stated, faults)):
+            if t[0] < latest or (t[1:] < t[:-1]).any():
+                rising = np.maximum.accumulate(t).clip(min=latest)
+                faults.clock_outliers += int(np.count_nonzero(rising != t))
+                t = rising
+            latest = t[-1]
+            yield t
+    yield np.zeros(1, np.int64)
 
 
 def _wrapped_us(lead_in: Times, period_us: int) -> int:
@@ -115,21 +118,21 @@ def _wrapped_us(lead_in: Times, period_us: int) -> int:
 
 
 @compiled(nogil=True)
-def _decode_2(heads: NDArray, masks: NDArray, highs: Times, state: Times, out: _Out) -> int:
+def _decode_2(heads: NDArray, masks: NDArray | None, highs: Times, state: Times, out: _Out) -> int:
     """EVT 2, or 2.1 if there are `masks`. Returns how much of `out` it filled."""
     t, x, y, polarity = out
-    high, ceiling, base, low = state[:4]
+    high, following, base, low = state[:4]
     count = used = 0
     for i in range(len(heads)):
-        word = np.int64(heads[i])
+        word = _signed(heads[i])
         kind = word >> 28
         if kind == _TIME_HIGH:
-            high, base, low = _at_high(highs[used, 0], high, base, low)
-            ceiling = highs[used, 1]
+            high, base, low = _at_high(highs[used], high, base, low)
             used += 1
+            following = highs[used]
         elif high != _NOT_YET and (kind <= 1 or kind == _TRIGGER):
-            base, low = _at_low(word >> 22 & 63, 64, base, low, ceiling)
-            column, mask = word >> 11 & 2047, np.int64(masks[i]) if len(masks) else 1
+            base, low = _at_low(word >> 22 & 63, 64, base, low, following)
+            column, mask = word >> 11 & 2047, 1 if masks is None else _signed(masks[i])
             if kind == _TRIGGER:
                 column, mask, kind = word >> 8 & 31, 1, _TRIGGER_MARK + (word & 1)
             while mask:
@@ -137,7 +140,7 @@ def _decode_2(heads: NDArray, masks: NDArray, highs: Times, state: Times, out: _
                 polarity[count] = kind
                 count += mask & 1
                 column, mask = column + 1, mask >> 1
-    state[0], state[1], state[2], state[3] = high, ceiling, base, low
+    state[0], state[1], state[2], state[3] = high, following, base, low
     return count
 
 
@@ -145,14 +148,14 @@ def _decode_2(heads: NDArray, masks: NDArray, highs: Times, state: Times, out: _
 def _decode_3(words: NDArray, highs: Times, state: Times, out: _Out) -> int:
     """EVT 3, whose words each change one part of the state. Returns how much of `out` it filled."""
     t, x, y, polarity = out
-    high, ceiling, base, low, row, column, sign = state
+    high, following, base, low, row, column, sign = state
     count = used = 0
     for i in range(len(words)):
-        kind, value = np.int64(words[i]) >> 12, np.int64(words[i]) & 4095
+        kind, value = _signed(words[i]) >> 12, _signed(words[i]) & 4095
         if kind == _TIME_HIGH:
-            high, base, low = _at_high(highs[used, 0], high, base, low)
-            ceiling = highs[used, 1]
+            high, base, low = _at_high(highs[used], high, base, low)
             used += 1
+            following = highs[used]
         elif high == _NOT_YET:
             continue
         elif kind == _COLUMN:
@@ -162,7 +165,7 @@ def _decode_3(words: NDArray, highs: Times, state: Times, out: _Out) -> int:
         elif kind == _ROW:
             row = value & 2047
         elif kind == _TIME_LOW:
-            base, low = _at_low(value, 4096, base, low, ceiling)
+            base, low = _at_low(value, 4096, base, low, following)
         elif kind == _VECTOR_START:
             column, sign = value & 2047, value >> 11
         elif _VECTOR_12 <= kind <= _VECTOR_8 and column != _NOT_YET:
@@ -177,7 +180,7 @@ def _decode_3(words: NDArray, highs: Times, state: Times, out: _Out) -> int:
             count += 1
         elif kind == _OTHER_ROW:  # Of exposure measurements, on sensors that make them.
             row = _NOT_YET
-    state[0], state[1], state[2], state[3] = high, ceiling, base, low
+    state[0], state[1], state[2], state[3] = high, following, base, low
     state[4], state[5], state[6] = row, column, sign
     return count
 
@@ -189,5 +192,7 @@ def _at_high(new: int, high: int, base: int, low: int) -> tuple[int, int, int]:
 
 
 @compiled(inline="always")
-def _at_low(new: int, unit: int, base: int, low: int, ceiling: int) -> tuple[int, int]:
-    return (base + unit if new < low - unit // 2 and base < ceiling else base), new
+def _at_low(new: int, unit: int, base: int, low: int, following: int) -> tuple[int, int]:
+    """Low bits that start again carry into a time-high that was lost or wild, if there is one."""
+    carries = new < low - unit // 2 and base + unit < following
+    return base + unit * carries, new

@@ -30,7 +30,7 @@ _ECF_FILTER = 36559
 _MILLISECOND_INDEXES = ("ms_to_idx", "ms_map_idx")
 """DSEC's and M3ED's. A file that has one counts microseconds."""
 
-Node = h5py.Group | h5py.Dataset
+type Node = h5py.Group | h5py.Dataset
 
 
 def open_hdf5(path: Path, options: Options, faults: Faults) -> Source:

@@ -16,8 +16,9 @@ from evpupil.errors import InputError
 from evpupil.events import Events
 from evpupil.files import atomic_path
 from evpupil.io import arrow
-from evpupil.io.columns import Layout
+from evpupil.io.columns import normalise
 from evpupil.io.events.source import BLOCK_EVENTS, Faults, Options, Source
+from evpupil.io.events.stated import StatedLayout, stated_size
 from evpupil.io.naming import naming
 
 FORMAT_VERSION = 1
@@ -34,11 +35,14 @@ def open_parquet(path: Path, options: Options, faults: Faults) -> Source:
     except pa.ArrowInvalid:
         raise InputError("lacks Parquet's index: it is cut off, or in another format") from None
     names = file.schema_arrow.names
-    layout = Layout(names, len(names), options)
+    metadata = (file.schema_arrow.metadata or {}).items()
+    stated = {normalise(key.decode("utf-8", "replace")): value for key, value in metadata}
+    layout = StatedLayout(names, len(names), options, stated)
     chosen = [names[position] for position in layout.positions]
     batches = file.iter_batches(BLOCK_EVENTS, columns=chosen, use_threads=False)
     blocks = ([arrow.to_numpy(batch[name]) for name in chosen] for batch in batches)
-    return Source("Parquet", _stated_size(file), layout.decode(blocks), file.metadata.num_rows)
+    size = _own_size(file) or stated_size(stated)
+    return Source("Parquet", size, layout.decode(blocks), file.metadata.num_rows)
 
 
 def write_events(path: str | os.PathLike[str], packets: Events | Iterable[Events]) -> int:
@@ -72,7 +76,7 @@ class EventFile:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         with naming(path):
             self._file = pq.ParquetFile(path)
-            size = _stated_size(self._file)
+            size = _own_size(self._file)
             if size is None:
                 raise InputError("was not written by evpupil.io.write_events")
         self.width, self.height = size
@@ -120,7 +124,7 @@ class EventFile:
         return Events.concatenate(parts or [Events([], [], [], [], self.width, self.height)])
 
 
-def _stated_size(file: pq.ParquetFile) -> tuple[int, int] | None:
+def _own_size(file: pq.ParquetFile) -> tuple[int, int] | None:
     metadata = file.schema_arrow.metadata or {}
     if _KEY not in metadata:
         return None

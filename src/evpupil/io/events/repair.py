@@ -19,6 +19,8 @@ WRAP_US = 2**32
 """Where the clocks of most formats, and of tables exported from them, wrap."""
 
 _MAX_TIME_US = 2**60
+"""A stamp too wild for `Events` to hold is brought within this, for the clock to correct."""
+
 _UNSORTED = "the events are not in order of time; sort them"
 
 
@@ -49,22 +51,28 @@ def _on_sensor(blocks: Iterable[Block], size: tuple[int, int], faults: Faults) -
     total = 0
     for block in blocks:
         # Fields of records are strided, and several times faster to check once copied.
-        block = [np.ascontiguousarray(column) for column in block]
-        keep = on_sensor(block, size)
-        total += len(keep)
-        if not keep.all():
-            faults.out_of_range += len(keep) - int(np.count_nonzero(keep))
-            if too_many(faults.out_of_range, total):
-                x, y, polarity = (column[np.argmin(keep)] for column in block[1:])
-                raise InputError(
-                    f"{faults.out_of_range:,} of the first {total:,} events do not fit a "
-                    f"{size[0]}x{size[1]} sensor with polarity 0/1 or -1/+1, such as x={x}, "
-                    f"y={y}, polarity={polarity}; check --size and --columns"
-                )
-            block = [column[keep] for column in block]
-        if len(block[0]):
-            t = block[0].astype(np.int64, copy=False).clip(-_MAX_TIME_US, _MAX_TIME_US)
-            yield Events(t, block[1], block[2], block[3], *size)
+        t, x, y, polarity = map(np.ascontiguousarray, block)
+        total += len(t)
+        try:
+            packet = Events(t, x, y, polarity, *size)
+        except InputError:
+            packet = _those_on_sensor((t, x, y, polarity), size, total, faults)
+        if packet:
+            yield packet
+
+
+def _those_on_sensor(block: Block, size: tuple[int, int], total: int, faults: Faults) -> Events:
+    keep = on_sensor(block, size)
+    faults.out_of_range += len(keep) - int(np.count_nonzero(keep))
+    if not keep.all() and too_many(faults.out_of_range, total):
+        x, y, polarity = (column[np.argmin(keep)] for column in block[1:])
+        raise InputError(
+            f"{faults.out_of_range:,} of the first {total:,} events do not fit a "
+            f"{size[0]}x{size[1]} sensor with polarity 0/1 or -1/+1, such as x={x}, "
+            f"y={y}, polarity={polarity}; check --size and --columns"
+        )
+    t, x, y, polarity = (column[keep] for column in block)
+    return Events(t.astype(np.int64).clip(-_MAX_TIME_US, _MAX_TIME_US), x, y, polarity, *size)
 
 
 def _on_one_clock(packets: Iterable[Events], faults: Faults) -> Iterator[Events]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from evpupil.errors import InputError
 from evpupil.io.columns import TIME_NAMES, Layout, normalise
 from evpupil.io.events.source import Block, Options
 from evpupil.io.time_units import to_microseconds
@@ -18,7 +17,7 @@ Stated = Mapping[str, Any]
 """Header fields, attributes or small arrays, by their `normalise`d names."""
 
 _UNIT_KEYS = ("time_unit", "time_units", "t_unit", "timestamp_unit", "unit", "units")
-_OFFSET_KEY = re.compile(r"(?:(t0)|(?:t|ts|time|timestamp)_offset)(_[a-z]+)?")
+_OFFSET_KEY = re.compile(r"(t0|(?:t|ts|time|timestamp)_offset)(_[a-z]+|)")
 
 
 def stated_size(stated: Stated) -> tuple[int, int] | None:
@@ -51,23 +50,31 @@ class StatedLayout(Layout):
         unit: str | None = None,
     ) -> None:
         words = (normalise(str(value_of(stated[key]))) for key in _UNIT_KEYS if key in stated)
-        units = (TIME_NAMES.get(f"t_{word}") or TIME_NAMES.get(f"t_{word}s") for word in words)
+        units = (TIME_NAMES.get(re.sub("second$", "seconds", f"t_{word}")) for word in words)
         super().__init__(names, count, options, next(filter(None, units), unit))
         self._stated = stated
 
     def decode(self, blocks: Iterable[Block]) -> Iterator[Block]:
         """An offset is in the unit of the times, unless its name has one, as in `t_offset_us`."""
-        key = next(filter(None, map(_OFFSET_KEY.fullmatch, sorted(self._stated)[::-1])), None)
-        if key is None or f"t{key[2] or ''}" not in TIME_NAMES:
-            return super().decode(blocks)
-        offset = np.array([value_of(self._stated[key[0]])])
-        if offset.dtype.kind == "U":
-            offset = offset.astype(np.int64 if offset[0].lstrip("-").isdecimal() else np.float64)
-        if not np.isfinite(offset[0]):
-            raise InputError(f"its {key[0]} is {offset[0]}, not a time")
-        if unit := TIME_NAMES[f"t{key[2] or ''}"]:
-            return _shifted(super().decode(blocks), to_microseconds(offset, unit)[0], bool(key[1]))
-        return super().decode(_shifted(blocks, offset[0], bool(key[1])))
+        for key in sorted(self._stated, reverse=True):
+            name = _OFFSET_KEY.fullmatch(key)
+            if not name or f"t{name[2]}" not in TIME_NAMES:
+                continue
+            if (offset := _number(self._stated[key])) is None:
+                continue
+            if unit := TIME_NAMES[f"t{name[2]}"]:
+                offset_us = to_microseconds(np.array([offset]), unit)[0]
+                return _shifted(super().decode(blocks), offset_us, name[1] == "t0")
+            return super().decode(_shifted(blocks, offset, name[1] == "t0"))
+        return super().decode(blocks)
+
+
+def _number(value: Any) -> np.number | None:
+    """None for anything else, such as a date."""
+    text = str(value_of(value))
+    if re.fullmatch(r"-?\d+", text):
+        return np.int64(text)
+    return np.float64(text) if re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", text) else None
 
 
 def _shifted(blocks: Iterable[Block], offset: np.number, is_start: bool) -> Iterator[Block]:
