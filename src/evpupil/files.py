@@ -8,16 +8,21 @@ from pathlib import Path
 
 
 @contextmanager
-def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+def atomic_path(path: str | os.PathLike[str], durable: bool = False) -> Iterator[Path]:
     """Yield a hidden path beside `path`, which replaces `path` if the block succeeds.
 
     The hidden path keeps the suffix, for writers that choose their format by it.
+
+    Args:
+        durable: Wait until the content is on the disk, so that it also survives a power cut.
     """
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".partial-{uuid.uuid4().hex[:12]}{target.suffix}")
     try:
         yield partial
+        if durable:
+            sync(partial)
         partial.replace(target)
     except OSError as error:
         if error.filename == str(partial):
@@ -25,3 +30,9 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sync(path: Path) -> None:
+    """Wait until what was written to a file is on the disk."""
+    with path.open("ab") as file:
+        os.fsync(file.fileno())

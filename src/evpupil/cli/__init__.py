@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from evpupil.cli.shared import explain, say
+from evpupil.cli.shared import exit_on_sigterm, explain, plain_warnings, say
 from evpupil.errors import InputError
 
 COMMANDS = (
@@ -27,9 +27,11 @@ COMMANDS = (
 
 
 def main() -> None:
-    """Exit with 0 on success, 1 on bad input, 2 on bad usage and 130 on Ctrl-C."""
+    """Exit with 0 on success, 1 on bad input, 2 on bad usage, 130 on Ctrl-C and 143 on `kill`."""
+    exit_on_sigterm()
     try:
-        build_app()()
+        with plain_warnings():
+            build_app()()
     except (InputError, OSError) as error:
         say(f"error: {explain(error)}")
         sys.exit(1)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evpupil.cli import shared
+from evpupil.cli.outputs import protect, source_digest
 from evpupil.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,7 +46,12 @@ def demo(
     if output.is_file():
         raise InputError(f"{output} is a file; give a folder")
     events_path, track_path, truth_path, plot_path, video_path = map(output.joinpath, _FILES)
-    job = TrackingJob({})
+    mark = source_digest("demo")
+    protect(events_path, "a demo's recording", b"evpupil")
+    protect(truth_path, "a demo's truth", rb"\At_us,x_px,y_px,major_px,minor_px,angle_deg,blink\s")
+    protect(plot_path, "a demo's plot", mark.encode())
+    protect(video_path, "a demo's video", mark.encode())
+    job = TrackingJob()
     shared.say(
         f"simulating {seconds:g} s of an eye (a first run also compiles, which takes longer)"
     )
@@ -56,7 +62,7 @@ def demo(
     with atomic_path(truth_path) as partial:
         truth[["t_us", *Ellipse._fields, "blink"]].round(4).to_csv(partial, index=False)
 
-    print(job.run((str(events_path), track_path)).summary)
+    print(job.run(str(events_path), track_path).summary)
     track = read_track(track_path)
     visible = truth[~truth["blink"]]
     centre = ["x_px", "y_px"]
@@ -68,8 +74,10 @@ def demo(
     )
 
     title = "A simulated eye, tracked from its events"
-    plot_track(plot_path, track, title, truth=truth, stills=_stills(events, track, truth))
-    write_video(video_path, [events], track)
+    plot_track(
+        plot_path, track, title, truth=truth, stills=_stills(events, track, truth), source=mark
+    )
+    write_video(video_path, [events], track, source=mark)
     print(f"{plot_path}\n{video_path}")
 
 

@@ -5,7 +5,10 @@ import re
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,7 +22,6 @@ if TYPE_CHECKING:
 
 
 MAX_DEFAULT_JOBS = 8
-_interrupted = threading.Event()
 
 Size = Annotated[
     str | None,
@@ -44,12 +46,24 @@ Start = Annotated[float, typer.Option(min=0, metavar="S", help="Seconds to skip 
 Duration = Annotated[
     float | None, typer.Option(min=0, metavar="S", help="Seconds to show.", show_default="all")
 ]
+Eye = Annotated[
+    str | None, typer.Option(metavar="left|right", help="Which eye, of a track that has two.")
+]
+TrackFiles = Annotated[list[Path], typer.Argument(help="Tracks from `evpupil track`.")]
 TrackFile = Annotated[Path, typer.Argument(help="A track from `evpupil track`.")]
 
 
 def say(text: str) -> None:
     """Tell the user, on standard error, so that standard output holds only results."""
     print(text, file=sys.stderr)
+
+
+@contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Show the library's warnings as one line each, without the place in its source."""
+    with warnings.catch_warnings(action="default", category=UserWarning):
+        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+        yield
 
 
 def explain(error: BaseException) -> str:
@@ -98,19 +112,50 @@ def protect_others(output: Path, kind: str, mark: bytes) -> None:
             )
 
 
-def with_progress(stream: EventStream) -> Iterator[Events]:
-    """A stream's packets, with a progress bar if this is the main process and on a terminal."""
+@contextmanager
+def progress(expected: int | None) -> Iterator[Callable[[int], object]]:
+    """Gives a function that shows how many events are done, on the main process's terminal."""
     from multiprocessing import parent_process
 
     if not sys.stderr.isatty() or parent_process():
-        yield from stream
+        yield lambda _: None
         return
     from tqdm import tqdm
 
-    with tqdm(total=stream.expected, unit=" events", unit_scale=True, leave=False) as bar:
+    with tqdm(total=expected, unit=" events", unit_scale=True, leave=False) as bar:
+        yield lambda done: bar.update(done - bar.n)
+
+
+def with_progress(stream: EventStream) -> Iterator[Events]:
+    """A stream's packets, with a progress bar."""
+    done = 0
+    with progress(stream.expected) as show:
         for packet in stream:
             yield packet
-            bar.update(len(packet))
+            show(done := done + len(packet))
+
+
+def for_each_file[R](
+    work: Callable[..., R], arguments: Sequence[tuple[Any, ...]], jobs: int | None
+) -> Iterator[R]:
+    """The results of `work(file, ...)`. A file that fails is named, and the exit code is 1."""
+    failures = 0
+    for (file, *_), result in zip(
+        arguments, for_each(partial(_spread, work), arguments, jobs), strict=True
+    ):
+        if isinstance(result, Exception):
+            failures += 1
+            say(f"error: {file}: {explain(result).removeprefix(f'{file}: ')}")
+        else:
+            yield result
+    if failures:
+        if len(arguments) > 1:
+            say(f"{failures} of {len(arguments)} files failed")
+        raise typer.Exit(1)
+
+
+def _spread[R](work: Callable[..., R], arguments: tuple[Any, ...]) -> R:
+    return work(*arguments)
 
 
 def for_each[T, R](
@@ -127,34 +172,51 @@ def for_each[T, R](
 
     from tqdm import tqdm
 
-    pool = ProcessPoolExecutor(jobs, get_context("spawn"), _ignore_ctrl_c)
+    pool = ProcessPoolExecutor(jobs, get_context("spawn"), _start_worker)
     try:
         futures = [pool.submit(_in_worker, work, item) for item in items]
         for future in tqdm(futures, unit=" files", leave=False, disable=None):
             result = _attempt(lambda done: done.result(), future)
             with tqdm.external_write_mode():
                 yield result
-    finally:
-        pool.shutdown(cancel_futures=True)
+    except BaseException:
+        pool.terminate_workers()
+        raise
+    pool.shutdown()
+
+
+def exit_on_sigterm() -> None:
+    """Make `kill` unwind the program as Ctrl-C does, so that it leaves no partial file."""
+
+    def leave(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_IGN)
+        sys.exit(128 + number)
+
+    signal.signal(signal.SIGTERM, leave)
+
+
+def _start_worker() -> None:
+    """A worker ends when its parent says so, or is gone; Ctrl-C is the parent's to handle."""
+    from multiprocessing import parent_process
+
+    def end_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def _in_worker[T, R](work: Callable[[T], R], item: T) -> R:
-    """Ctrl-C ends this item, and those that the pool has already handed to this process."""
-    if _interrupted.is_set():
-        raise KeyboardInterrupt
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    exit_on_sigterm()
     try:
-        return work(item)
-    except KeyboardInterrupt:
-        _interrupted.set()
-        raise
+        with plain_warnings():
+            return work(item)
+    except SystemExit:
+        os._exit(1)  # The pool would report it, and go on to the next item.
     finally:
-        _ignore_ctrl_c()
-
-
-def _ignore_ctrl_c() -> None:
-    """An idle worker that died of it would take the busy ones down before they had tidied up."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _attempt[T, R](work: Callable[[T], R], item: T) -> R | Exception:

@@ -1,6 +1,5 @@
 """evpupil track: its options, and where each recording's track goes."""
 
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -9,11 +8,9 @@ import typer
 
 from evpupil.cli import shared
 from evpupil.errors import InputError
+from evpupil.tracking.methods import DEFAULT_METHOD, METHODS
 
-
-class Method(StrEnum):
-    default = "default"
-    thesis = "thesis"
+Method = StrEnum("Method", list(METHODS))  # type: ignore[misc]
 
 
 class Format(StrEnum):
@@ -31,13 +28,16 @@ def track(
             "--output", "-o", help="A .csv or .parquet file, or a folder for NAME_pupil.csv."
         ),
     ] = Path(),
-    method: Annotated[Method, typer.Option(help="The tracker.")] = Method.default,
+    method: Annotated[Method, typer.Option(help="The tracker.")] = Method[DEFAULT_METHOD],
     model: Annotated[
-        Path | None, typer.Option(help="An ONNX model from the workflow; `thesis` needs one.")
+        Path | None, typer.Option(help="An ONNX model, in place of any that ships.")
     ] = None,
     rate: Annotated[
         float | None, typer.Option(metavar="HZ", help="Rows per second.", show_default="1000")
     ] = None,
+    offline: Annotated[
+        bool, typer.Option("--offline", help="For files: use later events too, for a better track.")
+    ] = False,
     calibration: Annotated[
         Path | None, typer.Option(help="From `evpupil calibrate`; adds gaze columns.")
     ] = None,
@@ -55,6 +55,18 @@ def track(
             "A file is then replayed in real time.",
         ),
     ] = None,
+    eye: Annotated[
+        str | None,
+        typer.Option(
+            metavar="left|right|both",
+            help="The eye that was recorded; both, for two cameras in one file.",
+            show_default="from the camera's name",
+        ),
+    ] = None,
+    right: Annotated[
+        str | None,
+        typer.Option(metavar="SOURCE", help="The right eye's, which makes the source the left's."),
+    ] = None,
     size: shared.Size = None,
     camera: shared.Camera = None,
     columns: shared.Columns = None,
@@ -67,58 +79,37 @@ def track(
     """Track the pupil in recordings or a live stream."""
     from evpupil.cli.tracking_job import TrackingJob
     from evpupil.io.events.stream import is_live
-    from evpupil.io.tracks.files import side_file
-    from evpupil.io.tracks.reading import is_track
 
     sources = list(dict.fromkeys(sources))
-    if len(sources) > 1 and (lsl or any(map(is_live, sources))):
-        raise InputError("a live source, and --lsl, take one source at a time")
+    if len(sources) > 1 and (lsl or right or any(map(is_live, sources))):
+        raise InputError("a live source, --right and --lsl take one source at a time")
+    if offline and (lsl or is_live(sources[0])):
+        raise InputError("--offline uses later events, so it needs a file, and no --lsl")
     outputs = output_paths(sources, output, f".{file_format}")
-    inputs = [*map(Path, sources), model, calibration]
-    for path in outputs:
-        shared.protect_inputs(path, *inputs)
-        shared.protect_inputs(side_file(path), *inputs)
-        if path.exists() and is_live(sources[0]):
-            raise InputError(f"{path} exists, and a live session never replaces a file")
-        # Guards against `-o *.csv` and its like, which make a recording the output.
-        if path.exists() and path.stat().st_size and not is_track(path):
-            raise InputError(f"{path} exists and is not a track; give another output, or remove it")
-    options = shared.reading(size, camera, columns, time_unit)
-    job = TrackingJob(options, method.value, model, rate, calibration, bridge_blinks, lsl)
-    failures = 0
-    outcomes = shared.for_each(job.run, list(zip(sources, outputs, strict=True)), jobs)
-    for source, outcome in zip(sources, outcomes, strict=True):
-        if isinstance(outcome, Exception):
-            failures += 1
-            shared.say(f"error: {source}: {shared.explain(outcome).removeprefix(f'{source}: ')}")
-            continue
+    job = TrackingJob(
+        shared.reading(size, camera, columns, time_unit) | {"eye": eye, "right": right},
+        {"method": method.value, "model": model, "rate_hz": rate, "offline": offline},
+        calibration,
+        bridge_blinks,
+        lsl,
+        named_by_user=outputs == [output],
+    )
+    for outcome in shared.for_each_file(job.run, list(zip(sources, outputs, strict=True)), jobs):
         for warning in outcome.warnings:
             shared.say(f"warning: {warning}")
         print(outcome.summary)
-    if failures:
-        if len(sources) > 1:
-            shared.say(f"{failures} of {len(sources)} recordings failed")
-        raise typer.Exit(1)
 
 
 def output_paths(sources: list[str], output: Path, suffix: str) -> list[Path]:
-    """A track's path for each source. In a folder, names keep as much path as tells them apart."""
+    """A track's path for each source."""
+    from evpupil.cli.outputs import names_in_folder
     from evpupil.io.events.stream import is_live
     from evpupil.io.tracks.files import SUFFIXES, check_track_path
 
-    if len(sources) == 1 and output.suffix and not output.is_dir():
+    names_a_track = output.suffix.lower() in SUFFIXES
+    if len(sources) == 1 and (names_a_track or (output.suffix and not output.is_dir())):
         return [check_track_path(output)]
-    if output.is_file() or (output.suffix.lower() in SUFFIXES and not output.is_dir()):
+    if names_a_track or output.is_file():
         raise InputError(f"{output} names a file, but a folder is needed for these tracks")
-    if is_live(sources[0]):
-        return [output / f"live_pupil{suffix}"]
-    paths = [Path(os.path.abspath(source)) for source in sources]  # noqa: PTH100 (keeps links)
-    below = [path.relative_to(os.path.commonpath([p.parent for p in paths])) for path in paths]
-    for names in (
-        [path.stem for path in paths],
-        ["_".join([*path.parent.parts, path.stem]) for path in below],
-        ["_".join(path.parts).replace(".", "_") for path in below],
-    ):
-        if len({name.lower() for name in names}) == len(names):
-            return [output / f"{name}_pupil{suffix}" for name in names]
-    raise InputError("two of the recordings would give tracks of the same name")
+    names = ["live"] if is_live(sources[0]) else names_in_folder(sources)
+    return [output / f"{name}_pupil{suffix}" for name in names]

@@ -1,30 +1,33 @@
-"""Tracking one recording or live stream into a file, for `evpupil track`."""
+"""Tracking one recording or live session into a file, for `evpupil track`."""
 
 import signal
+import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evpupil.cli.shared import say, with_progress
+from evpupil.cli import shared
+from evpupil.cli.outputs import protect_track, source_digest
 from evpupil.errors import InputError
-from evpupil.io.events.packets import in_real_time, no_longer_than
-from evpupil.io.events.stream import EventStream, is_live, stream_events
+from evpupil.io.events.stream import is_live
+from evpupil.io.tracks.eyes import EYES, STATE_COLUMNS
+from evpupil.io.tracks.files import side_file
+from evpupil.io.tracks.live import LiveTrackWriter
 from evpupil.io.tracks.lsl import Outlet
 from evpupil.io.tracks.writing import TrackWriter
 from evpupil.tracking.api import Tracker
-from evpupil.tracks import ROW, STATES
+from evpupil.tracking.streams import TrackStream
+from evpupil.tracks import STATES
 
 if TYPE_CHECKING:
     from evpupil.gaze.calibration import Calibration
-
-_LONGEST_PACKET_US = 10_000_000
-"""Sparse events would otherwise make one packet worth hours of rows."""
 
 
 class Outcome(NamedTuple):
@@ -34,98 +37,120 @@ class Outcome(NamedTuple):
 
 @dataclass
 class TrackingJob:
-    """The command's options. Creating it checks them, so that many files fail once, not each."""
+    """The command's options. Creating it checks them, so that many files fail once, not each.
 
-    reading: dict[str, Any]
-    method: str = "default"
-    model: Path | None = None
-    rate_hz: float | None = None
+    Attributes:
+        source_options, tracker_options: For `TrackStream`.
+        named_by_user: Whether the user named the output, and so may mean to replace another track.
+    """
+
+    source_options: dict[str, Any] = field(default_factory=dict)
+    tracker_options: dict[str, Any] = field(default_factory=dict)
     calibration_path: Path | None = None
     bridge_blinks: bool = False
     lsl_name: str | None = None
+    named_by_user: bool = True
 
     def __post_init__(self) -> None:
-        self._tracker(346, 260)
+        Tracker(346, 260, **self.tracker_options)
         self._calibration: Calibration | None = None
-        self._dtype = ROW
         if self.calibration_path:
             from evpupil.gaze import calibration
 
             self._calibration = calibration.Calibration.load(self.calibration_path)
-            self._dtype = calibration.GAZE_ROW
         elif self.bridge_blinks:
             raise InputError("--bridge-blinks fills in gaze, so it needs --calibration")
 
-    def run(self, paths: tuple[str, Path]) -> Outcome:
+    def run(self, source: str, output: Path) -> Outcome:
         """Track a source into an output.
 
         A file that fails leaves no track. A live stream cannot be read again, so whatever ends
         it, its track so far is kept.
         """
-        source, output = paths
-        stream = stream_events(source, **self.reading)
-        tracker = self._tracker(stream.width, stream.height)
-        if self._calibration:
-            self._calibration.check_sensor(stream.width, stream.height)
-        writer = TrackWriter(output, self._info(stream, tracker), self._dtype)
-        outlet = Outlet(self.lsl_name, self._dtype, writer.info) if self.lsl_name else None
-        states: Counter[str] = Counter()
-        failure = None
-        with _stopping_on_signals(stream), writer:
-            try:
-                for rows in self._rows(stream, tracker, writer.info):
+        if is_live(source) and self.named_by_user and output.exists():
+            raise InputError(f"{output} exists, and a live session never replaces a file")
+        options = self.source_options | self.tracker_options
+        stream = TrackStream(source, real_time=bool(self.lsl_name), **options)
+        add_gaze = self._gaze(stream.info)
+        dtype = add_gaze(np.empty(0, stream.dtype)).dtype
+        if stream.live:
+            output = output if self.named_by_user else _unused(output)
+        else:
+            parts = [part for each in stream.streams for part in (Path(each.name), each.camera)]
+            stream.info["source_digest"] = source_digest(*parts)
+        self._protect(output, stream)
+        writer = (LiveTrackWriter if stream.live else TrackWriter)(output, stream.info, dtype)
+        outlet = Outlet(self.lsl_name, dtype, writer.info) if self.lsl_name else None
+        states = {name: Counter[str]() for name in dtype.names or () if name in STATE_COLUMNS}
+        try:
+            with _stopping_on_signals(stream, output), writer, _progress(stream, writer) as note:
+                for rows in map(add_gaze, stream):
                     if outlet:
-                        outlet.write(rows)
+                        outlet.write(rows, time.monotonic() - stream.arrived_s)
                     writer.write(rows)
-                    states.update({s: int(np.count_nonzero(rows["state"] == s)) for s in STATES})
-            except Exception as error:
-                if not is_live(source) or not states.total():
-                    raise
-                failure = error
-            writer.info["faults"] = asdict(stream.faults)
-        if failure:
-            raise InputError(f"{failure}; the track until then is in {output}") from failure
-        return _outcome(stream, output, writer.info, states)
+                    for name, counts in states.items():
+                        counts.update({s: int(np.count_nonzero(rows[name] == s)) for s in STATES})
+                    note()
+                if not stream.live:
+                    self._protect(output, stream)  # Another call may have got there meanwhile.
+        except Exception as error:
+            if stream.live and writer.rows:
+                reason = shared.explain(error)
+                raise InputError(f"{reason}; the track until then is in {output}") from error
+            raise
+        return _outcome(stream, output, states)
 
-    def _tracker(self, width: int, height: int) -> Tracker:
-        return Tracker(width, height, self.method, self.model, self.rate_hz)
+    def _gaze(self, info: dict[str, Any]) -> Callable[[NDArray], NDArray]:
+        """What adds gaze to a stream's rows, if anything does. It goes into the record too."""
+        if not (calibration := self._calibration):
+            return lambda rows: rows
+        from evpupil.gaze.bridge import BlinkBridge
 
-    def _rows(
-        self, stream: EventStream, tracker: Tracker, info: dict[str, Any]
-    ) -> Iterator[NDArray[np.void]]:
-        bridge = None
-        if self.bridge_blinks:
-            from evpupil.gaze.bridge import BlinkBridge
+        calibration.check_source(info)
+        info["calibration"] = calibration.record(self.bridge_blinks)
+        bridge = BlinkBridge() if self.bridge_blinks else None
+        return lambda rows: calibration.apply(rows, bridge)
 
-            bridge = BlinkBridge()
-        packets = with_progress(stream)
-        if self.lsl_name and not is_live(stream.name):
-            packets = in_real_time(packets)
-        for packet in no_longer_than(packets, _LONGEST_PACKET_US):
-            info.setdefault("first_t_us", int(packet.t_us[0]))
-            info.update(last_t_us=int(packet.t_us[-1]), events=info.get("events", 0) + len(packet))
-            rows = tracker.feed(packet)
-            yield self._calibration.apply(rows, bridge) if self._calibration else rows
+    def _protect(self, output: Path, stream: TrackStream) -> None:
+        inputs = [Path(each.name) for each in stream.streams]
+        inputs += filter(None, [self.tracker_options.get("model"), self.calibration_path])
+        source = None if self.named_by_user else stream.info.get("source_digest")
+        protect_track(output, *inputs, source=source)
 
-    def _info(self, stream: EventStream, tracker: Tracker) -> dict[str, Any]:
-        """File names are kept without their folders, which may say who was recorded."""
-        source = stream.format if is_live(stream.name) else Path(stream.name).name
-        info = {"source": source, **tracker.info}
-        if self._calibration:
-            info["calibration"] = self._calibration.record(self.bridge_blinks)
-        return info
+
+def _unused(path: Path) -> Path:
+    """`live_pupil.csv`, or else `live_2_pupil.csv` and so on."""
+    paths = (path.with_name(path.name.replace("_", f"_{n}_" if n > 1 else "_")) for n in count(1))
+    return next(path for path in paths if not (path.exists() or side_file(path).exists()))
 
 
 @contextmanager
-def _stopping_on_signals(stream: EventStream) -> Iterator[None]:
+def _progress(stream: TrackStream, writer: TrackWriter) -> Iterator[Callable[[], None]]:
+    """Gives a function that brings the progress bar and the writer's record up to date."""
+    expected = [each.expected or 0 for each in stream.streams]
+    with shared.progress(sum(expected) if all(expected) else None) as show:
+
+        def note() -> None:
+            show(stream.events)
+            writer.info.update(stream.info)
+
+        try:
+            yield note
+        finally:
+            note()
+
+
+@contextmanager
+def _stopping_on_signals(stream: TrackStream, output: Path) -> Iterator[None]:
     """Make Ctrl-C, `kill` and a closed terminal the ordinary end of a live stream."""
-    if not is_live(stream.name):
+    if not stream.live:
         yield
         return
     names = [name for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
     numbers = [signal.Signals[name] for name in names]
     before = [signal.signal(number, lambda *_: stream.stop()) for number in numbers]
-    say(f"tracking {stream.format}; stop with Ctrl-C")
+    cameras = " and ".join(each.format for each in stream.streams)
+    shared.say(f"tracking {cameras} into {output}; stop with Ctrl-C")
     try:
         yield
     finally:
@@ -133,18 +158,20 @@ def _stopping_on_signals(stream: EventStream) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _outcome(
-    stream: EventStream, output: Path, info: dict[str, Any], states: Counter[str]
-) -> Outcome:
-    rows, found = states.total(), states["detected"] + states["tracked"]
-    seconds = (info["last_t_us"] - info["first_t_us"]) / 1e6
-    events = f"{info['events']:,} events over {seconds:,.3f} s"
-    summary = f"{output}: {rows:,} rows from {events} at {stream.width}x{stream.height}"
-    warnings = stream.faults.describe()
+def _outcome(stream: TrackStream, output: Path, states: dict[str, Counter[str]]) -> Outcome:
+    records = list(stream.info.get("eyes", {"": stream.info}).values())
+    span_us = max(r["last_t_us"] for r in records) - min(r["first_t_us"] for r in records)
+    events = f"{stream.events:,} events over {span_us / 1e6:,.3f} s"
+    sensors = " and ".join(dict.fromkeys(f"{r['width']}x{r['height']}" for r in records))
+    rows = next(iter(states.values())).total()
+    summary, warnings = f"{output}: {rows:,} rows from {events} at {sensors}", stream.warnings()
     if not rows:
-        warnings.append(f"{events} are too few or too brief to track; the track has no rows")
-    else:
-        shares = {"pupil": found, "blink": states["blink"], "lost": states["lost"]}
-        summary += "; " + ", ".join(f"{name} {n / rows:.0%}" for name, n in shares.items())
-        warnings += ["no pupil was found"] * (not found)
-    return Outcome(summary, [f"{stream.name}: {warning}" for warning in warnings])
+        reason = f"{events} are too few or too brief to track; the track has no rows"
+        return Outcome(summary, [*warnings, f"{stream.streams[0].name}: {reason}"])
+    labels = [f"{eye} eye: " for eye in EYES] if len(records) == 2 else [""]
+    for each, label, counts in zip(stream.streams, labels, states.values(), strict=True):
+        found = counts["detected"] + counts["tracked"]
+        shares = {"pupil": found, "blink": counts["blink"], "lost": counts["lost"]}
+        summary += f"; {label}" + ", ".join(f"{name} {n / rows:.0%}" for name, n in shares.items())
+        warnings += [f"{each.name}: {label}no pupil was found"] * (not found)
+    return Outcome(summary, warnings)

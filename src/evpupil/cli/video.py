@@ -2,16 +2,14 @@
 
 import math
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from evpupil.cli import shared
+from evpupil.cli.outputs import protect, source_digest
 from evpupil.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
+from evpupil.plots import MARK
 
 
 def video(
@@ -26,6 +24,7 @@ def video(
     start: shared.Start = 0,
     duration: shared.Duration = None,
     speed: Annotated[float, typer.Option(min=0.001, max=30, help="Below 1 for slow motion.")] = 1.0,
+    eye: shared.Eye = None,
     size: shared.Size = None,
     camera: shared.Camera = None,
     columns: shared.Columns = None,
@@ -35,31 +34,32 @@ def video(
     from itertools import chain
 
     from evpupil.io.events.stream import stream_events
+    from evpupil.io.tracks.eyes import is_binocular, one_eye
     from evpupil.io.tracks.reading import read_track
-    from evpupil.plots.video import write_video
+    from evpupil.plots.video import COLUMNS, write_video
 
-    output = output or Path(f"{recording.stem}.webm")
-    shared.protect_inputs(output, recording, track)
-    if output.suffix.lower() != ".webm":
-        raise InputError(f"{output}: a video's name must end in .webm")
+    path = output or Path(f"{recording.stem}{f'_{eye}' if eye else ''}.webm")
+    if path.suffix.lower() != ".webm":
+        raise InputError(f"{path}: a video's name must end in .webm")
+    rows = None
+    if track:
+        eyes = read_track(track, COLUMNS)
+        rows = one_eye(eyes, eye)
+        camera = camera or (rows.attrs.get("camera") if is_binocular(eyes) else None)
     reading = shared.reading(size, camera, columns, time_unit)
-    rows = read_track(track) if track else _track(recording, reading)
     stream = stream_events(recording, **reading)
+    source = source_digest(recording, stream.camera)
+    protect(path, "a video", MARK.encode(), recording, track, source=None if output else source)
+    if rows is None:
+        from evpupil.tracking.streams import track_recording
+
+        rows = track_recording(recording, **reading)
     packets = shared.with_progress(stream)
     first = next(packets)
     if rows.attrs.get("first_t_us", first.t_us[0]) != first.t_us[0]:
         raise InputError(f"{track} is of another recording: it starts at another time")
-    frames = write_video(output, chain([first], packets), rows, start, duration or math.inf, speed)
-    for fault in stream.faults.describe():
+    shown = chain([first], packets)
+    frames = write_video(path, shown, rows, start, duration or math.inf, speed, source)
+    for fault in stream.faults.describe() if track else ():  # Tracking has warned of them.
         shared.say(f"warning: {recording}: {fault}")
-    print(f"{output}: {frames:,} frames")
-
-
-def _track(recording: Path, reading: dict[str, Any]) -> pd.DataFrame:
-    from evpupil.cli.tracking_job import TrackingJob
-    from evpupil.io.tracks.reading import read_track
-
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "track.parquet")
-        TrackingJob(reading).run((str(recording), path))
-        return read_track(path)
+    print(f"{path}: {frames:,} frames")

@@ -15,7 +15,10 @@ from evpupil.errors import InputError
 from evpupil.events import Events
 from evpupil.files import atomic_path
 from evpupil.io.events.packets import in_periods
+from evpupil.plots import MARK
 
+COLUMNS = Ellipse._fields
+"""What a video needs of a track, beside its times and states."""
 FRAMES_PER_S = 30
 _TRAIL_US = 30_000
 """Each frame shows at least this much of the past: less would leave too few events to see."""
@@ -24,6 +27,7 @@ _MIN_WIDTH_PX = 640
 _BACKGROUND, _TEXT, _OUTLINE = (18, 20, 26), (235, 235, 235), (80, 255, 140)
 _POLARITY_COLOURS = np.array([(70, 140, 235), (255, 190, 90)], np.uint8)
 _SUBPIXEL_BITS = 4
+_VOID = b"\xec"
 
 Image = NDArray[np.uint8]
 
@@ -51,6 +55,7 @@ def write_video(
     start_s: float = 0,
     duration_s: float = np.inf,
     speed: float = 1,
+    source: str = "",
 ) -> int:
     """Write an overlay as VP8 WebM, and return the number of frames.
 
@@ -59,6 +64,7 @@ def write_video(
     Args:
         start_s: From the first event.
         speed: Recorded seconds per second of video.
+        source: What tells this recording from others, for the file's `MARK`.
     """
     period_us = max(round(speed * 1e6 / FRAMES_PER_S), 1)
     frames = _frames(_moments(packets, period_us, start_s, duration_s), track)
@@ -77,6 +83,9 @@ def write_video(
                 count += 1
         finally:
             writer.release()
+        with partial.open("ab") as file:  # OpenCV writes no tags. Players skip a Void element.
+            mark = (MARK + source).encode()
+            file.write(_VOID + bytes([0x80 + len(mark)]) + mark)
     return count
 
 
@@ -113,7 +122,7 @@ def _moments(
 
 
 def _frames(moments: Iterator[tuple[int, float, Events]], track: pd.DataFrame) -> Iterator[Image]:
-    times, ellipses = track["t_us"].to_numpy(), track[list(Ellipse._fields)].to_numpy()
+    times, ellipses = track["t_us"].to_numpy(), track[list(COLUMNS)].to_numpy()
     for t_us, elapsed_s, events in moments:
         row = int(np.searchsorted(times, t_us, side="right")) - 1
         frame = draw_frame(events, Ellipse(*ellipses[row]) if row >= 0 else None)

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evpupil.errors import InputError
-from evpupil.io.events.source import BLOCK_EVENTS, Block, Faults, Options, Source
+from evpupil.io.events.aedat4 import _EDGES
+from evpupil.io.events.source import BLOCK_EVENTS, TRIGGER, Block, Faults, Options, Source
 
 MAX_BACKLOG_EVENTS = 20_000_000
 """Events that may wait for a slow tracker: 320 MB, or seven minutes of a near-eye DAVIS346."""
@@ -26,8 +27,16 @@ def open_live(address: str, options: Options, faults: Faults) -> Source:
     if not device.isEventStreamAvailable():
         raise InputError("sends no events; in DV, connect the server to the camera's events")
     receiver = _Receiver(device)
-    name = f"live from {device.getCameraName()}"
-    return Source(name, device.getEventResolution(), receiver.blocks(), stop=receiver.stop)
+    camera, size = device.getCameraName(), device.getEventResolution()
+    return Source(
+        f"live from {camera}",
+        size,
+        receiver.blocks(),
+        None,
+        receiver.stop,
+        camera,
+        receiver.triggers,
+    )
 
 
 def _connect(address: str) -> Any:
@@ -57,6 +66,7 @@ class _Receiver:
         self._packets: queue.SimpleQueue[NDArray | Exception | None] = queue.SimpleQueue()
         self._stopping = threading.Event()
         self._received = self._taken = 0
+        self.triggers: list[NDArray] = []
         threading.Thread(target=self._receive, args=[device], daemon=True).start()
 
     def stop(self) -> None:
@@ -81,7 +91,12 @@ class _Receiver:
 
     def _receive(self, device: Any) -> None:
         try:
+            has_triggers = device.isTriggerStreamAvailable()
             while not self._stopping.is_set():
+                if has_triggers and (found := device.getNextTriggerBatch()):
+                    kinds = [(each.timestamp, each.type.value) for each in found]
+                    if edges := [(t_us, *_EDGES[kind]) for t_us, kind in kinds if kind in _EDGES]:
+                        self.triggers.append(np.array(edges, TRIGGER))
                 if (batch := device.getNextEventBatch()) is not None:
                     self._packets.put(batch.numpy().copy())
                     self._received += len(batch)

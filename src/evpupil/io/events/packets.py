@@ -1,6 +1,5 @@
 """Cutting a stream of events by time."""
 
-import time
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -15,16 +14,6 @@ def no_longer_than(packets: Iterable[Events], span_us: int) -> Iterator[Events]:
             end = int(np.searchsorted(packet.t_us, packet.t_us[0] + span_us))
             yield packet[:end]
             packet = packet[end:]
-
-
-def in_real_time(packets: Iterable[Events], span_us: int = 5000) -> Iterator[Events]:
-    """Short packets, each no sooner than a camera would have given it."""
-    offset_s = None
-    for packet in no_longer_than(packets, span_us):
-        due_s = packet.t_us[-1] / 1e6
-        offset_s = time.monotonic() - due_s if offset_s is None else offset_s
-        time.sleep(max(due_s + offset_s - time.monotonic(), 0))
-        yield packet
 
 
 def in_periods(packets: Iterable[Events], period_us: int) -> Iterator[tuple[int, Events]]:

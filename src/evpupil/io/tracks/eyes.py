@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 EYES = ("left", "right")
 PREFIXES = tuple(f"{eye}_" for eye in EYES)
+STATE_COLUMNS = ("state", *(f"{prefix}state" for prefix in PREFIXES))
 
 BINOCULAR_ROW = np.dtype(
     [ROW.descr[0], *((prefix + name, ROW[name]) for prefix in PREFIXES for name in ROW.names[1:])]  # type: ignore[index]
@@ -43,20 +44,31 @@ def eye_record(record: Mapping[Any, Any], eye: str) -> dict[str, Any]:
     return shared | record.get("eyes", {}).get(eye, {}) | {"eye": eye}
 
 
+def named_eye(track: pd.DataFrame, eye: str | None) -> str:
+    """The eye that is meant: the one given, which the track must have, or else its only one."""
+    if eye not in (None, *EYES):
+        raise InputError(f"the eye is left or right, not {eye!r}")
+    recorded = None if is_binocular(track) else track.attrs.get("eye")
+    if eye and recorded not in (None, eye):
+        raise InputError(f"the track is of the {recorded} eye, not the {eye}")
+    if not (eye := eye or recorded):
+        fact = "has two eyes" if is_binocular(track) else "does not say which eye it is of"
+        raise InputError(f"the track {fact}; choose one with --eye left or --eye right")
+    return eye
+
+
 def one_eye(track: pd.DataFrame, eye: str | None = None) -> pd.DataFrame:
     """One eye of a track, with the columns and record of a track of that eye alone.
 
     A track that has only one eye is returned as it is, unless it is known to be of the other.
     """
-    if eye not in (None, *EYES):
-        raise InputError(f"the eye is left or right, not {eye!r}")
-    if not is_binocular(track):
-        if eye and (recorded := track.attrs.get("eye") or eye) != eye:
-            raise InputError(f"the track is of the {recorded} eye, not the {eye}")
+    if eye is None and not is_binocular(track):
         return track
-    if eye is None:
-        raise InputError("the track has two eyes; choose one with --eye left or --eye right")
-    names = {name: name.removeprefix(f"{eye}_") for name in track if name.startswith(f"{eye}_")}
+    eye = named_eye(track, eye)
+    if not is_binocular(track):
+        return track
+    prefix = f"{eye}_"
+    names = {name: name.removeprefix(prefix) for name in track.columns if name.startswith(prefix)}
     chosen = track[["t_us", *names]].rename(columns=names)
     chosen.attrs = dict(eye_record(track.attrs, eye).items())
     return chosen

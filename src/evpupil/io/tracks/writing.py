@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from evpupil.errors import InputError
 from evpupil.files import atomic_path
 from evpupil.io import arrow
+from evpupil.io.tracks.eyes import STATE_COLUMNS
 from evpupil.io.tracks.files import (
     FORMAT_VERSION,
     RECORD_KEY,
@@ -24,12 +25,15 @@ from evpupil.io.tracks.files import (
     is_csv,
     side_file,
 )
+from evpupil.io.tracks.rows import RowCheck
 from evpupil.tracks import ROW
 
 if TYPE_CHECKING:
     import pandas as pd
 
+PARQUET_OPTIONS: dict[str, Any] = {"compression": "zstd", "use_dictionary": list(STATE_COLUMNS)}
 _BATCH_ROWS = 2**15
+_COUNTED_ON_WRITING = ("rows", "unfinished")
 
 
 class TrackWriter:
@@ -38,6 +42,9 @@ class TrackWriter:
     Args:
         info: What made the track. It may be added to, as `.info`, until the block ends.
         dtype: The rows' type, which may have more columns than `tracks.ROW`.
+
+    Attributes:
+        rows: How many have been written.
     """
 
     def __init__(
@@ -47,12 +54,10 @@ class TrackWriter:
         dtype: np.dtype = ROW,
     ) -> None:
         self.path = check_track_path(path)
-        if words := [name for name in dtype.names or () if dtype[name].hasobject]:
-            raise InputError(f"a track's added columns must hold numbers, unlike {words[0]}")
+        self._check = RowCheck(dtype)
         versions = {"format_version": FORMAT_VERSION, "evpupil_version": version("evpupil")}
         self.info = {**(info or {}), **versions}
-        self._dtype = dtype
-        self._waiting = bytearray()
+        self.rows, self._waiting, self._open = 0, bytearray(), False
 
     def __enter__(self) -> Self:
         schema = self._table().schema
@@ -60,25 +65,18 @@ class TrackWriter:
             partial = stack.enter_context(atomic_path(self.path))
             if is_csv(self.path):
                 file = stack.enter_context(partial.open("wb"))
-                options = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
-                writer = pyarrow.csv.CSVWriter(file, schema, write_options=options)
+                writer = pyarrow.csv.CSVWriter(file, schema, write_options=csv_options(header=True))
             else:
-                writer = pq.ParquetWriter(
-                    partial, schema, compression="zstd", use_dictionary=["state"]
-                )
+                writer = pq.ParquetWriter(partial, schema, **PARQUET_OPTIONS)
             self._writer = stack.enter_context(writer)
             self._files = stack.pop_all()
+        self._open = True
         return self
 
     def write(self, rows: NDArray[np.void]) -> None:
         """Add rows. They are held until there are enough to encode efficiently."""
-        if rows.dtype.names != self._dtype.names:
-            raise InputError(
-                f"the rows have the columns {rows.dtype.names}, but the writer was made for "
-                f"{self._dtype.names}; give it the rows' dtype"
-            )
-        self._waiting += rows.astype(self._dtype, copy=False).tobytes()
-        if len(self._waiting) >= _BATCH_ROWS * self._dtype.itemsize:
+        self._hold(rows)
+        if len(self._waiting) >= _BATCH_ROWS * self._check.dtype.itemsize:
             self._writer.write_table(self._table())
 
     def __exit__(
@@ -87,29 +85,48 @@ class TrackWriter:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
+        self._open = False
         if error is not None:
             self._files.__exit__(kind, error, traceback)
             return
         with self._files:
             self._writer.write_table(self._table())
-            record = json.dumps(self.info, indent=2) + "\n"
+            record = self._record(rows=self.rows)
             if is_csv(self.path):
                 with atomic_path(side_file(self.path)) as partial:
                     partial.write_text(record)
             else:
                 self._writer.add_key_value_metadata({RECORD_KEY: record})
 
+    def _hold(self, rows: NDArray[np.void]) -> None:
+        if not self._open:
+            raise InputError("a writer takes rows only inside its `with` block")
+        self._check(rows)
+        self._waiting += rows.astype(self._check.dtype, copy=False).tobytes()
+        self.rows += len(rows)
+
+    def _record(self, **progress: object) -> str:
+        info = {key: value for key, value in [*self.info.items()] if key not in _COUNTED_ON_WRITING}
+        return json.dumps(info | progress, indent=2) + "\n"
+
     def _table(self) -> pyarrow.Table:
         """Take the waiting rows."""
-        rows, self._waiting = np.frombuffer(self._waiting, self._dtype), bytearray()
-        columns = {name: rows[name] for name in self._dtype.names or ()}
+        rows, self._waiting = np.frombuffer(self._waiting, self._check.dtype), bytearray()
+        columns = {name: rows[name] for name in self._check.names}
         return arrow.to_table(rounded(columns) if is_csv(self.path) else columns)
+
+
+def csv_options(header: bool) -> pyarrow.csv.WriteOptions:
+    """Nothing in a track needs quotes."""
+    return pyarrow.csv.WriteOptions(
+        include_header=header, quoting_style="none", quoting_header="none"
+    )
 
 
 def rounded(columns: Mapping[str, NDArray]) -> dict[str, NDArray]:
     """Columns as they are written in text, with `TEXT_DECIMALS` decimals."""
     short = {k: v.round(TEXT_DECIMALS) if v.dtype.kind == "f" else v for k, v in columns.items()}
-    return short | {"angle_deg": short["angle_deg"] % 180}
+    return short | {k: v % 180 for k, v in short.items() if k.endswith("angle_deg")}
 
 
 def write_track(
@@ -120,6 +137,7 @@ def write_track(
     """Write a whole track. Its record is a DataFrame's `attrs`, with `info` laid over them."""
     if not isinstance(track, np.ndarray):
         info = {str(key): value for key, value in track.attrs.items()} | dict(info or {})
-        track = np.asarray(track.to_records(index=False, column_dtypes={"state": ROW["state"]}))
+        states = dict.fromkeys(STATE_COLUMNS, ROW["state"])
+        track = np.asarray(track.to_records(index=False, column_dtypes=states))
     with TrackWriter(path, info, track.dtype) as writer:
         writer.write(track)
