@@ -112,7 +112,7 @@ def inherit(model: nn.Module, path: str | os.PathLike[str]) -> str:
 def _descended(facts: dict[str, Any], parent: dict[str, Any]) -> dict[str, Any]:
     """A model has learnt from all that its parent did. If that is unknown, so is the whole."""
     facts = facts | {"parent": parent}
-    if counts := Counter(facts.get("trained_on")) + Counter(parent.get("trained_on")):
+    if counts := Counter[str](facts.get("trained_on")) + Counter(parent.get("trained_on")):
         facts["trained_on"] = dict(counts)
     own, inherited = facts.pop("participants", None), parent.get("participants")
     if own is not None and inherited is not None:

@@ -194,7 +194,7 @@ def _imports(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str, str]
     """Each name that is bound, what it means, and what is loaded. Ruff forbids relative imports."""
     for alias in node.names:
         if isinstance(node, ast.ImportFrom):
-            yield alias.asname or alias.name, *[f"{node.module}.{alias.name}"] * 2
+            yield alias.asname or alias.name, (full := f"{node.module}.{alias.name}"), full
         else:
             top = alias.name.partition(".")[0]
             yield alias.asname or top, alias.name if alias.asname else top, alias.name
