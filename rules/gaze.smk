@@ -1,6 +1,6 @@
 # Where the eye looks: Kanno and Isogawa's CNN-LSTM, the calibrated estimator, blinks and saccades.
 
-from evpupil.datasets.tobii_files import tobii_files
+from evpupil.datasets.tobii import tobii_files
 
 GAZE_FRAMES = f"{RESULTS}/event_frames/{{dataset}}/{{name}}"
 GAZE_MODELS = f"{RESULTS}/models/{{method}}"

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 from evpupil import InputError
-from evpupil.datasets.tobii import read_gaze
-from evpupil.datasets.tobii_files import tobii_files
+from evpupil.datasets.tobii import read_gaze, tobii_files
 from evpupil.evaluation.tobii import tobii_scores
 from evpupil.simulation.tobii import write_tobii
 
@@ -20,7 +19,7 @@ def recording(session="2_0_1"):
     frames = pd.DataFrame({"t_us": [START_US]})
     checks = {"first_t_us": START_US + 2000}
     return SimpleNamespace(
-        user=7, eye="left", session=session, checks=checks, frames=lambda: frames
+        participant="7", eye="left", session=session, checks=checks, frames=lambda: frames
     )
 
 

@@ -97,7 +97,7 @@ class _Extraction:
             self.checks["repaired_frame_times"] = int(frames.pop("repaired").sum())
             if lost := len(named) - len(frames):
                 self.notes.append(f"{lost} frames were left out, as their times are out of order")
-            self.frame_files = {row.frame: path / row.file for row in frames.itertuples()}
+            self.frame_files = {n: path / file for n, file in frames[["frame", "file"]].to_numpy()}
         self.checks["frames"] = len(frames)
         if self.span:
             self.warn(outside("frames", frames["t_us"], self.span))

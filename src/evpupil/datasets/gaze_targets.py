@@ -1,4 +1,4 @@
-"""The gaze labels of the Angelopoulos dataset: where its target was, and when that counts."""
+"""Gaze labels from frames that name a target: where it was, and when that counts."""
 
 import numpy as np
 import pandas as pd

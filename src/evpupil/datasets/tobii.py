@@ -1,7 +1,8 @@
-"""EV-Eye's gaze reference, from Tobii Pro Glasses 3, moved onto the event camera's clock."""
+"""A gaze reference from Tobii Pro Glasses 3, moved onto the event camera's clock."""
 
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,15 +10,36 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from evpupil.datasets.layouts import walk
 from evpupil.datasets.recording import Recording
 from evpupil.errors import InputError
 from evpupil.gaze.screen import Screen
 
 SCENE = Screen(1920, 1080, width_mm=1920, height_mm=1080, distance_mm=905)
-"""The scene camera's image, as a screen at its focal length: 905 px, as EV-Eye's authors take."""
+"""The scene camera's image, as a screen at its focal length: 905 px, as Zhao et al. take it."""
 
 SESSIONS = ("1_0_1", "1_0_2", "2_0_1", "2_0_2")
 """The order of the values in the three files of clock readings."""
+
+_UNLISTED = ("events", "meta", "processed_data", "data_davis_predict")
+_FILES = {
+    r"session_[\d_]+/gazedata|tobii(?:send|ttl)\.txt": "Data_tobii",
+    r"(?:left|right)/creation_time\.txt": "Data_davis",
+}
+
+
+def tobii_files(root: Path) -> dict[str, Path]:
+    """Each file under `root`, by its usual name, such as `Data_tobii/user1/tobiittl.txt`.
+
+    A `gazedata.gz` stands in for a missing `gazedata`.
+    """
+    found: dict[str, Path] = {}
+    for path in walk(root, _UNLISTED):
+        text = path.removeprefix(str(root)).lower().removesuffix(".gz")
+        for name, folder in _FILES.items():
+            if match := re.fullmatch(rf".*/user(\d+)/(?:.*/)?({name})", text):
+                found.setdefault(f"{folder}/user{int(match[1])}/{match[2]}", Path(path))
+    return found
 
 
 def read_gaze(recording: Recording, files: Mapping[str, Path]) -> pd.DataFrame:

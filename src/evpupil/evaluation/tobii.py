@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from evpupil.datasets.recording import Recording
-from evpupil.datasets.tobii import SCENE, read_gaze
-from evpupil.datasets.tobii_files import tobii_files
+from evpupil.datasets.tobii import SCENE, read_gaze, tobii_files
 from evpupil.errors import InputError
 from evpupil.evaluation.tables import Scorecard, Trial
 from evpupil.gaze.calibration.fitting import fit_calibration

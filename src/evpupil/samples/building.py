@@ -71,10 +71,11 @@ def build_samples(
         rule = recipe.samples, recipe.split, recipe.users, recipe.seed
         labels = choose_labels(list(recordings.values()), *rule)
         rows += _records(labels.reindex(columns=COLUMNS), dataset.reference)
-        if not rows:
+        if recipe.users.train and not any(row["split"] == "train" for row in rows):
             raise InputError(
-                f"{dataset.name} gives no samples: no label of an open eye, and no frame in which "
-                "the annotator found a pupil, lies among the events. Try `evpupil inspect` on it."
+                f"{name} gives no samples to train on: {', '.join(recipe.users.train)} had no "
+                "label of an open eye among the events, and no frame in which the annotator "
+                "found a pupil. Try `evpupil inspect` on the folder."
             )
     by_name = groupby(sorted(rows, key=itemgetter("recording", "t_us")), itemgetter("recording"))
     sequences = (s for key, own in by_name for s in _sequences(recordings[key], [*own], recipe))

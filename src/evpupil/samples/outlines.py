@@ -10,7 +10,7 @@ from evpupil.ellipse import Ellipse
 from evpupil.events import Events
 
 _REACH_PX = 64
-_MAJORS_PX = np.arange(10, 90, 2)
+_MAJORS_PX = range(10, 90, 2)
 _ASPECTS = (1, 0.9, 0.8, 0.7, 0.6, 0.5)
 _ANGLES_DEG = range(0, 180, 15)
 

@@ -25,6 +25,7 @@ from evpupil.learning.losses import dice_loss
 from evpupil.learning.settings import AnnotatorSettings
 from evpupil.metrics import centre_errors
 from evpupil.samples.annotation import Predictor, ellipse_table, pupil_in_mask
+from evpupil.samples.participants import participants
 from evpupil.samples.storage import write_table
 from evpupil.tracking.models import Model
 
@@ -143,7 +144,11 @@ def train_annotator(
     log.info("%d training and %d validation frames, on %s", len(task), held_count, device)
     identity = [frames, masks, settings]
     history = train(model, task, settings.training, device, checkpoint, identity, "error_px")
-    metadata = {"encoder": settings.encoder, "decoder_channels": settings.decoder_channels}
+    metadata = {
+        "encoder": settings.encoder,
+        "decoder_channels": settings.decoder_channels,
+        "participants": participants(origins),
+    }
     example = {"frames": torch.from_numpy(frames[:1])}
     export(model, model_path, "annotator", example, ["logits"], metadata=metadata)
     write_history(history_path, history)
@@ -192,7 +197,7 @@ def _labelled_frames(folders: Iterable[Path]) -> tuple[pd.DataFrame, NDArray, ND
         pairs = recording.pairs()
         rows = slice(len(origins), len(origins) + len(pairs.frames))
         frames[rows], masks[rows] = pairs.images, pairs.masks
-        origin = recording.dataset, recording.name, recording.participant
+        origin = recording.dataset, recording.simulated, recording.name, recording.participant
         origins += [(*origin, frame) for frame in pairs.frames]
-    columns = ["dataset", "recording", "participant", "frame"]
+    columns = ["dataset", "simulated", "recording", "participant", "frame"]
     return pd.DataFrame(origins, columns=columns), frames, masks
