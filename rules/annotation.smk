@@ -28,7 +28,7 @@ rule train_annotator:
         runtime="12h",
         gpu=GPU,
     params:
-        code=code("train_annotator"),
+        code=code("train_annotator", MASKED),
         annotator=config["annotator"],
     script:
         "../workflow_scripts/train_annotator.py"
@@ -97,7 +97,7 @@ rule annotate:
         runtime="4h",
         gpu=GPU,
     params:
-        code=code("annotate"),
+        code=code("annotate", ANNOTATED),
         annotation=config["annotation"],
     script:
         "../workflow_scripts/annotate.py"

@@ -53,7 +53,7 @@ wildcard_constraints:
     part=r"\d+",
 
 
-def code(script, datasets=DATASETS, methods=METHODS):
+def code(script, datasets=INVENTORY.sources, methods=METHODS):
     """The digest of the code that a script can reach, when it handles only these."""
     unused = [module for name, module in MODULES.items() if name not in datasets]
     unused += [module for name, module in METHODS.items() if name not in methods]

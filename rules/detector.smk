@@ -103,7 +103,7 @@ rule train_detector:
         runtime="12h",
         gpu=GPU,
     params:
-        code=code("train_detector"),
+        code=code("train_detector", SAMPLED),
         detector=config["detector"],
         sits=config["sits"],
         donut=config["donut"],

@@ -74,7 +74,7 @@ rule train_cnn_lstm:
         runtime="4h",
         gpu=GPU,
     params:
-        code=code("train_cnn_lstm"),
+        code=code("train_cnn_lstm", having("has_gaze_targets")),
         job=wildcard_values,
         cnn_lstm=config["cnn_lstm"],
         across_users=config["across_users"],

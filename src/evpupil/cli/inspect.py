@@ -1,6 +1,5 @@
 """evpupil inspect: what a recording or a dataset's folder holds, lacks and has wrong."""
 
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -28,7 +27,7 @@ def inspect(
     jobs: shared.Jobs = None,
 ) -> None:
     """Describe recordings or a dataset: rates, hot pixels, faults."""
-    items = [item for path in paths for item in _contents(path)]
+    items = [item for path in paths for item in (_contents(path) if path.is_dir() else [path])]
     describe = partial(_describe, reading=shared.reading(size, camera, columns, time_unit))
     failures = 0
     for item, facts in zip(items, shared.for_each(describe, items, jobs), strict=True):
@@ -46,19 +45,12 @@ def inspect(
 
 
 def _contents(path: Path) -> list[Path | Source]:
-    """A file; or the datasets' recordings under a folder and, unless they are public, its files."""
-    from evpupil.io.events.stream import READERS
-
-    if not path.is_dir() and (path.suffix.lower() in READERS or not path.exists()):
-        return [path]
+    """The datasets' recordings under a folder and, unless they are public, its own event files."""
     from evpupil.datasets.discovery import discover_any
     from evpupil.datasets.registry import DATASETS
+    from evpupil.io.events.stream import READERS
     from evpupil.io.tracks.reading import is_track
 
-    if not path.is_dir():
-        with suppress(InputError):  # It may be a file of slices, which only its dataset reads.
-            return [s for s in discover_any(path.parent) if s.slices == path] or [path]
-        return [path]
     files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in READERS]
     loose = [file for file in files if file.is_file() and not is_track(file)]
     try:

@@ -31,24 +31,22 @@ def outside(what: str, t_us: pd.Series, events: Span) -> str | None:
 
 
 def check_recordings(folders: Sequence[Path], table: Path, settings: Checks) -> None:
-    """Write one row of counts per recording, and name those with an unreadable part.
+    """Write the counts of a dataset's recordings, and name those with an unreadable part.
 
     Raises:
-        InputError: Too many recordings of one dataset have such a part.
+        InputError: Too many recordings have such a part.
     """
     recordings = [Recording(folder) for folder in folders]
-    for dataset in sorted({recording.dataset for recording in recordings}):
-        members = [recording for recording in recordings if recording.dataset == dataset]
-        faults = [f"{r.name}: {'; '.join(r.errors.values())}" for r in members if r.errors]
-        tolerated = max(settings.max_unreadable_share * len(members), min(1, len(members) - 1))
-        if len(faults) > tolerated:
-            raise InputError(
-                f"{dataset}: {len(faults)} of {len(members)} recordings cannot be read in full. "
-                "Unpack or download them again, remove them, or raise "
-                "checks.max_unreadable_share.\n  " + "\n  ".join(faults[:_SHOWN])
-            )
-        for fault in faults:
-            log.warning("Going on without the unreadable part of %s %s", dataset, fault)
+    dataset, count = recordings[0].dataset, len(recordings)
+    faults = [f"{r.name}: {'; '.join(r.errors.values())}" for r in recordings if r.errors]
+    if len(faults) > max(settings.max_unreadable_share * count, min(1, count - 1)):
+        raise InputError(
+            f"{dataset}: {len(faults)} of {count} recordings cannot be read in full. "
+            "Unpack or download them again, remove them, or raise "
+            "checks.max_unreadable_share.\n  " + "\n  ".join(faults[:_SHOWN])
+        )
+    for fault in faults:
+        log.warning("Going on without the unreadable part of %s %s", dataset, fault)
     rows = [
         {"dataset": r.dataset, "recording": r.name, "user": r.participant}
         | {"simulated": r.simulated, "skipped": " ".join(r.skipped)}

@@ -49,11 +49,10 @@ def read_slices(path: Path, seed: int) -> Iterator[Slice]:
     rng = np.random.default_rng([seed, zlib.crc32(path.name.encode())])
     try:
         for record in _records(path):
-            features = _features(record)
-            image = features["image"].reshape(WIDTH, HEIGHT, 3)
-            x, y = np.divmod(np.flatnonzero(features["label"].view(bool)), HEIGHT)
+            image = _feature(record, b"image", WIDTH * HEIGHT * 3).reshape(WIDTH, HEIGHT, 3)
+            x, y = np.divmod(np.flatnonzero(_feature(record, b"label", WIDTH * HEIGHT)), HEIGHT)
             yield Slice(_expand(image, rng), edge_ellipse(x, y))
-    except (EOFError, gzip.BadGzipFile, zlib.error, LookupError, ValueError) as error:
+    except (EOFError, gzip.BadGzipFile, zlib.error, ValueError) as error:
         raise InputError(
             f"{path} is not a whole E-Track file ({error}). Download it again, or remove it."
         ) from error
@@ -83,7 +82,7 @@ def _expand(image: NDArray[np.uint8], rng: np.random.Generator) -> Events:
     return Events(np.arange(len(x)), x, y, polarity, WIDTH, HEIGHT)
 
 
-def _records(path: Path) -> Iterator[memoryview]:
+def _records(path: Path) -> Iterator[bytes]:
     """Each record is its length (8 bytes), a checksum (4), the data and another checksum (4).
 
     The checksums are skipped, as gzip verifies the whole file.
@@ -93,29 +92,16 @@ def _records(path: Path) -> Iterator[memoryview]:
             length = int.from_bytes(header[:8], "little")
             if length > _MAX_RECORD_BYTES or len(data := file.read(length + 4)) < length + 4:
                 raise ValueError("a record is cut off")
-            yield memoryview(data)[:length]
+            yield data[:length]
 
 
-def _features(example: memoryview) -> dict[str, NDArray[np.uint8]]:
-    """The byte-valued features of a `tf.train.Example`."""
-    features = {}
-    for _, entry in _fields(dict(_fields(example))[1]):
-        pair = dict(_fields(entry))
-        if (byte_list := dict(_fields(pair[2])).get(1)) is not None:
-            features[str(pair[1], "utf-8")] = np.frombuffer(dict(_fields(byte_list))[1], np.uint8)
-    return features
+def _feature(record: bytes, name: bytes, size: int) -> NDArray[np.uint8]:
+    """The bytes under a name in a `tf.train.Example`.
 
-
-def _fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
-    """The fields of a protocol buffer message in which all are length-delimited."""
-    at = 0
-    while at < len(message):
-        number, length, shift = message[at] >> 3, 0, 0
-        while message[at := at + 1] & 0x80:
-            length, shift = length | (message[at] & 0x7F) << shift, shift + 7
-        length |= message[at] << shift
-        yield number, message[at + 1 : at + 1 + length]
-        at += 1 + length
+    They follow it after three nested fields, each with a tag and a three-byte length. Neither
+    feature's own bytes can spell a name: the image's are all even, and the label's are 0 or 1.
+    """
+    return np.frombuffer(record, np.uint8, size, record.index(name) + len(name) + 12)
 
 
 DATASET = Dataset(
