@@ -45,7 +45,7 @@ def read_labels(
         raise InputError(f"{path}: row {half.argmax() + 1} has only one of x and y")
     if size:
         seen = centres[~(table["closed"] > 0)].dropna()
-        outside = seen[(seen > size).any(axis=1) | (seen < -1).any(axis=1)]
+        outside = seen[(seen > list(size)).any(axis=1) | (seen < -1).any(axis=1)]
         # A pupil at the sensor's edge may have its centre beyond it, but not often.
         if len(outside) > len(seen) / 4:
             x, y = outside.iloc[0]

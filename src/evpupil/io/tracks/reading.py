@@ -113,7 +113,7 @@ def _checked_frames(
     with naming(path):
         for track in frames:
             _check(track, sum(map(len, times)))
-            kinds = {name: float for name in track if name.endswith(_NUMBERS)}
+            kinds = {name: float for name in track.columns if name.endswith(_NUMBERS)}
             track = track.astype(kinds | {"t_us": np.int64})
             track.attrs.update(info.items())
             times.append(track["t_us"].to_numpy())
@@ -204,7 +204,7 @@ def _check(track: pd.DataFrame, rows_before: int) -> None:
                 + ", ".join(STATES)
                 + "; is it cut off?" * (row == len(track) - 1)
             )
-    for name in track:
+    for name in track.columns:
         if name.endswith(_NUMBERS) and len(track) and track[name].dtype.kind not in "iuf":
             raise InputError(f"its column {name} holds something other than numbers")
 
