@@ -27,7 +27,7 @@ _MAGIC = b"#!AER-DAT4.0\r\n"
 _CODECS = (None, "lz4", "lz4", "zstd", "zstd")
 _EVENT = np.dtype([("t", "<i8"), ("x", "<i2"), ("y", "<i2"), ("p", "u1")], align=True)
 
-_EDGES = {1: (0, 1), 2: (0, 0), 3: (0, 1), 4: (1, 1), 5: (1, 0)}
+EDGES = {1: (0, 1), 2: (0, 0), 3: (0, 1), 4: (1, 1), 5: (1, 0)}
 """Channel and value by DV's type of trigger: the input's edges and pulses, then the generator's."""
 
 _TIME, _EXPOSURE_START, _EXPOSURE_END, _FORMAT, _WIDTH, _HEIGHT = 0, 3, 4, 5, 6, 7
@@ -49,7 +49,7 @@ def open_aedat4(path: Path, options: Options, faults: Faults) -> Source:
             table = camera.read(packet)
             if packet.kind == "TRIG":
                 found = [(t.number(0, "q"), t.number(1, "b")) for t in table.tables(0)]
-                if edges := [(t_us, *_EDGES[kind]) for t_us, kind in found if kind in _EDGES]:
+                if edges := [(t_us, *EDGES[kind]) for t_us, kind in found if kind in EDGES]:
                     triggers.append(np.array(edges, TRIGGER))
             else:
                 start, count = table.vector(0)

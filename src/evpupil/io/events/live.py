@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evpupil.errors import InputError
-from evpupil.io.events.aedat4 import _EDGES
+from evpupil.io.events.aedat4 import EDGES
 from evpupil.io.events.source import BLOCK_EVENTS, TRIGGER, Block, Faults, Options, Source
 
 MAX_BACKLOG_EVENTS = 20_000_000
@@ -95,7 +95,7 @@ class _Receiver:
             while not self._stopping.is_set():
                 if has_triggers and (found := device.getNextTriggerBatch()):
                     kinds = [(each.timestamp, each.type.value) for each in found]
-                    if edges := [(t_us, *_EDGES[kind]) for t_us, kind in kinds if kind in _EDGES]:
+                    if edges := [(t_us, *EDGES[kind]) for t_us, kind in kinds if kind in EDGES]:
                         self.triggers.append(np.array(edges, TRIGGER))
                 if (batch := device.getNextEventBatch()) is not None:
                     self._packets.put(batch.numpy().copy())
