@@ -92,13 +92,15 @@ def test_a_sensors_quirks_change_only_how_events_are_reported():
 
 
 def test_flicker_fires_at_the_mains_frequency():
-    events = events_of(flicker=0.12, flicker_hz=120)
+    events = simulate(QUIET.flickering(0.8, hz=120), fixation_target(), 0.2, 0).events
     wave = np.exp(2j * np.pi * 120 * events.t_us / 1e6)
-    assert len(events) > 5 * len(events_of())
+    assert (events.t_us > 100_000).sum() > 10_000  # Long after the pixels have settled.
     assert abs(np.mean(wave * (2.0 * events.polarity - 1))) > 0.6
 
 
-def test_an_unknown_trait_is_refused():
+def test_an_unknown_trait_or_an_impossible_sensor_is_refused():
+    with pytest.raises(InputError, match="tick_us"):
+        QUIET.but(tick_us=0)
     with pytest.raises(TypeError, match="rol_deg"):
         QUIET.but(rol_deg=90)
 

@@ -25,15 +25,17 @@ from evpupil.simulation.vectors import (
     Texture,
     f32,
     inlined,
+    new_row,
+    positive_span,
     ramp,
     sample,
     span,
     vectorised,
+    whole_vectors,
 )
 
 _LID_REACH_MM = f32(9)
 """Skin further than this from an open lid's margin stays still when the lid moves."""
-_LANES = 16
 _MIDDLE, _TEXELS = f32(SIDE / 2), f32(TEXELS_PER_MM)
 
 
@@ -114,10 +116,10 @@ def _draw(
     cornea: Image,
 ) -> None:
     """Fill `image`, and `cornea` with how much of a glint would reach each pixel."""
-    height, width = image.shape[0], _whole_vectors(image.shape[1])
-    u, v, upper, opening = _row(width), _row(width), _row(width), _row(width)
-    grey, ball, shade, white = _row(width), _row(width), _row(width), _row(width)
-    rows, columns, lash_columns = _row(width), _row(width), _row(width)
+    height, width = image.shape[0], whole_vectors(image.shape[1])
+    u, v, upper, opening = new_row(width), new_row(width), new_row(width), new_row(width)
+    grey, ball, shade, white = new_row(width), new_row(width), new_row(width), new_row(width)
+    rows, columns, lash_columns = new_row(width), new_row(width), new_row(width)
     scratch = np.empty(width, np.uint32), np.empty(width, np.uint64)
     for y in range(height):
         for x in span(0, width):
@@ -129,7 +131,7 @@ def _draw(
             lash_columns[x] = columns[x]
         sample(skin, grey, columns, 0, width, scratch)
 
-        start, stop = _positive(opening)
+        start, stop = positive_span(opening)
         for x in span(start, stop):
             white[x], ball[x], columns[x] = _sclera(u[x], v[x], pose, eye)
         sample(sclera, ball, columns, start, stop, scratch)
@@ -152,7 +154,7 @@ def _draw(
         for x in span(0, width):
             rows[x] = _along_lashes(upper[x] - v[x], pose, eye)
             shade[x] = f32(LASH_ROWS) - rows[x]
-        start, stop = _positive(shade)
+        start, stop = positive_span(shade)
         sample(lashes, rows, lash_columns, start, stop, scratch)
         for x in span(start, stop):
             clear = ONE - rows[x] * f32(1 / 255)
@@ -160,28 +162,6 @@ def _draw(
         for x in span(0, image.shape[1]):
             image[y, x] = grey[x] * light[y, x] + glow[y, x]
             cornea[y, x] = opening[x] * light[y, x]
-
-
-@inlined
-def _row(width: int) -> Image:
-    return np.empty(width, np.float32)
-
-
-@inlined
-def _positive(values: Image) -> tuple[Any, Any]:
-    """The start and stop of a span of whole vectors that holds every positive value."""
-    count = np.int32(len(values))
-    start, stop = count, np.int32(0)
-    for x in span(0, len(values)):
-        start = min(start, np.int32(x) if values[x] > ZERO else count)
-        stop = max(stop, np.int32(np.int32(x) + 1) if values[x] > ZERO else np.int32(0))
-    return start // _LANES * _LANES, _whole_vectors(stop)
-
-
-@inlined
-def _whole_vectors(count: int) -> int:
-    """Rounded up, since the pixels left over after the last whole vector are drawn one by one."""
-    return (count + _LANES - 1) // _LANES * _LANES
 
 
 @inlined

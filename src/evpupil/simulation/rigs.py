@@ -8,7 +8,7 @@ import numpy as np
 type Rig = Literal["infrared", "visible", "steep", "close"]
 type Traits = dict[str, Any]
 
-RIG_SHARES: dict[Rig, float] = {"infrared": 0.35, "visible": 0.4, "steep": 0.15, "close": 0.1}
+_SHARES: dict[Rig, float] = {"infrared": 0.35, "visible": 0.4, "steep": 0.15, "close": 0.1}
 
 
 def between(rng: np.random.Generator, low: float, high: float) -> float:
@@ -16,6 +16,11 @@ def between(rng: np.random.Generator, low: float, high: float) -> float:
     if low > 0:
         return math.exp(rng.uniform(math.log(low), math.log(high)))
     return rng.uniform(low, high)
+
+
+def draw_rig(rng: np.random.Generator) -> Rig:
+    """A kind of rig."""
+    return list(_SHARES)[rng.choice(len(_SHARES), p=list(_SHARES.values()))]
 
 
 def draw_traits(rng: np.random.Generator, rig: Rig, size: tuple[int, int], mirror: int) -> Traits:
@@ -62,8 +67,6 @@ def _any_rig(rng: np.random.Generator) -> Traits:
         traits["reflection_grey"] = between(rng, 2, 30)
     if rng.random() < 0.06:
         traits |= {"repeats": int(between(rng, 2, 9)), "repeat_us": int(rng.choice([0, 10, 100]))}
-    if rng.random() < 0.05:
-        traits |= {"flicker": between(rng, 0.02, 0.08), "flicker_hz": rng.choice([100.0, 120.0])}
     return traits
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evpupil.events import Events
-from evpupil.simulation.traits import Sensor
+from evpupil.simulation.traits import LAG_GREY, Sensor
 from evpupil.simulation.vectors import ONE, Image, f32, span, vectorised
 
 _MOST_PER_STEP = 12
@@ -43,7 +43,7 @@ def sense(
     for t_us, picture in stream:
         now = t_us - start_us
         np.log(np.add(picture.ravel(), f32(sensor.dark_grey), out=light), out=after)
-        rate = f32((now - then) / (1000 * sensor.lag_ms * 40))  # `lag_ms` holds at grey 40.
+        rate = f32((now - then) / (1000 * sensor.lag_ms * LAG_GREY))
         _follow(level, after, light, rate, reference, on, off, due)
         count = _fire(level, after, reference, on, off, due, then, now, fired)
         packets.append(fired[:count].copy())

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from evpupil.simulation.rigs import RIG_SHARES, Rig, between, draw_traits
-from evpupil.simulation.traits import Anatomy, Camera, Habits, Lighting, Sensor
+from evpupil.simulation.rigs import Rig, between, draw_rig, draw_traits
+from evpupil.simulation.traits import LAG_GREY, Anatomy, Camera, Habits, Lighting, Sensor
 
 
 @dataclass(frozen=True)
@@ -115,8 +115,11 @@ class Subject:
         subject = cls(seed, anatomy, habits, camera, sensor, lighting)
         if not wide:
             return subject
-        rig = rng.choice(list(RIG_SHARES), p=list(RIG_SHARES.values())) if wide is True else wide
-        return subject.but(**draw_traits(rng, rig, size, mirror))
+        rig = draw_rig(rng) if wide is True else wide
+        subject = subject.but(**draw_traits(rng, rig, size, mirror))
+        if rng.random() < 0.05:
+            return subject.flickering(rng.uniform(0.4, 0.7), float(rng.choice([100, 120])))
+        return subject
 
     def but(self, **traits: Any) -> Subject:
         """The same subject with other values for some traits, as in `but(roll_deg=90)`."""
@@ -128,6 +131,18 @@ class Subject:
         if traits:
             raise TypeError(f"a subject has no trait named {', '.join(traits)}")
         return replace(self, **parts)
+
+    def flickering(self, strength: float = 1, hz: float = 100) -> Subject:
+        """The same subject under mains flicker that, after the pixels' lag, swings the skin by
+        `strength` thresholds each way. At 0.5 few pixels fire, and at 1.5 nearly all, all the time.
+
+        A slow sensor may feel less, as the amplitude of log brightness stays within 1.
+        """
+        sensor = self.sensor
+        lag_s = sensor.lag_ms / 1000 * LAG_GREY / (self.anatomy.skin_grey + sensor.dark_grey)
+        threshold = (sensor.on_threshold + sensor.off_threshold) / 2
+        amplitude = strength * threshold * math.hypot(1, math.tau * hz * lag_s)
+        return self.but(flicker=min(amplitude, 1), flicker_hz=hz)
 
     def steady(self) -> Subject:
         """The same subject with a constant pupil and a firm headset, and without blinks or

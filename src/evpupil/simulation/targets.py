@@ -72,7 +72,7 @@ def mixed_targets(
     """One task of many, for training: a stretch of a trace (three times in ten, given any), large
     or small saccades, pursuit from 1 to over 50 degrees a second, or a fixation."""
     if traces and rng.random() < 0.3:
-        return _excerpt(rng, duration_s, traces[rng.integers(len(traces))])
+        return _excerpt(rng, duration_s, traces[int(rng.integers(len(traces)))])
     kind, dwell_s = rng.random(), rng.uniform(0.3, 1.2)
     if kind < 0.65:
         targets = _wandering_dot(rng, duration_s, dwell_s, smooth=kind < 0.17)

@@ -2,6 +2,11 @@
 
 from dataclasses import dataclass
 
+from evpupil.errors import InputError
+
+LAG_GREY = 40
+"""The grey level at which a sensor's `lag_ms` holds. The lag is inverse to the light."""
+
 
 @dataclass(frozen=True)
 class Anatomy:
@@ -132,3 +137,8 @@ class Sensor:
     tick_us: int = 1
     flicker: float = 0
     flicker_hz: float = 100
+
+    def __post_init__(self) -> None:
+        for name in ("on_threshold", "off_threshold", "lag_ms", "repeats", "tick_us"):
+            if not getattr(self, name) > 0:
+                raise InputError(f"a sensor's {name} must be above 0, not {getattr(self, name)}")

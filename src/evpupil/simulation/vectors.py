@@ -19,6 +19,7 @@ type Texture = NDArray[np.uint64]
 f32: Any = np.float32
 ZERO, HALF, ONE = f32(0), f32(0.5), f32(1)
 _STEPS_PER_GREY = 64
+_LANES = 16
 
 vectorised = compiled(fastmath=True, error_model="numpy")
 inlined = compiled(fastmath=True, error_model="numpy", forceinline=True)
@@ -35,6 +36,29 @@ def pack(greys: NDArray) -> Texture:
 def span(start: int, stop: int) -> Any:
     """`range`, unsigned."""
     return range(np.uint64(start), np.uint64(stop))
+
+
+@inlined
+def new_row(width: int) -> Image:
+    """A row to work in, not yet filled."""
+    return np.empty(width, np.float32)
+
+
+@inlined
+def positive_span(values: Image) -> tuple[Any, Any]:
+    """The start and stop of a span of whole vectors that holds every positive value."""
+    count = np.int32(len(values))
+    start, stop = count, np.int32(0)
+    for x in span(0, len(values)):
+        start = min(start, np.int32(x) if values[x] > ZERO else count)
+        stop = max(stop, np.int32(np.int32(x) + 1) if values[x] > ZERO else np.int32(0))
+    return start // _LANES * _LANES, whole_vectors(stop)
+
+
+@inlined
+def whole_vectors(count: Any) -> Any:
+    """Rounded up, since the pixels left over after the last whole vector are drawn one by one."""
+    return (count + _LANES - 1) // _LANES * _LANES
 
 
 @inlined

@@ -99,7 +99,7 @@ def _interpolated(
     for (then, before), (now, after) in pairs:
         if np.mean(np.abs(after - before) > 10) > 0.001:  # Most frames show too little change.
             flow = matcher.calc(before.astype(np.uint8), after.astype(np.uint8), None)  # type: ignore[call-overload]
-            grid = np.dstack(np.indices(after.shape, np.float32)[::-1])
+            grid = np.indices(after.shape[::-1], np.float32).T
             steps = min(math.ceil(np.quantile(np.abs(flow[::4, ::4]), 0.995)), (now - then) // 1000)
             for share in (step / steps for step in range(1, steps)):
                 early = _warp(before, grid - share * flow)
@@ -109,5 +109,5 @@ def _interpolated(
 
 
 def _warp(picture: Image, places: NDArray) -> Image:
-    moved = cv2.remap(picture, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    moved = cv2.remap(picture, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(moved, np.float32)
