@@ -1,6 +1,6 @@
 """The workflow at the size of the whole of EV-Eye. Takes about 15 minutes and 5 GB of disk.
 
-python benchmarks/scale.py [extraction] [samples] [planning] [growth] [networks]
+python benchmarks/scale.py [extraction] [samples] [reading] [planning] [growth] [networks]
 """
 
 from timing import apart, compare, report  # isort: split
@@ -14,24 +14,32 @@ import time
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from scale_data import empty_tree, long_recording, seed_recording, true_annotations
+from scale_data import (
+    empty_tree,
+    long_recording,
+    seed_recording,
+    separate_windows,
+    true_annotations,
+)
 
+from evpupil import open_samples
 from evpupil.datasets.extract import extract
 from evpupil.datasets.recording import Recording
-from evpupil.datasets.settings import Labels
+from evpupil.datasets.settings import Labels, Users
 from evpupil.learning.default.settings import DefaultModelSettings
 from evpupil.learning.settings import AnnotatorSettings, PupilUNetSettings
 from evpupil.samples.annotation import cpu_predictor
-from evpupil.samples.building import build_samples
+from evpupil.samples.building import Recipe, build_samples
 from evpupil.samples.donuts import draw_donuts
 from evpupil.samples.settings import DonutSettings
-from evpupil.samples.shards import read_index
+from evpupil.samples.shards import read_index, write_samples
 from evpupil.tracking.thesis.settings import SitsSettings
 from evpupil.workflow.history import read_history
-from evpupil.workflow.machine import peak_mb
+from evpupil.workflow.machine import KEEP_FREED_MEMORY, peak_mb
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 
@@ -62,14 +70,41 @@ def samples(scratch):
     annotations, donuts = scratch / "annotations.parquet", scratch / "donuts.npz"
     true_annotations(seed, recording, annotations, 60_000)
     costs = {"donuts": apart(costs_of, draw_donuts, annotations, donuts, DonutSettings())}
-    window = SitsSettings().window_events
-    arguments = (annotations, donuts, [recording.folder], folder, window, Labels(0))
+    recipe = Recipe(Users(), labels=Labels(0))
+    arguments = (recording.dataset, [recording.folder], annotations, donuts, folder, recipe)
     costs["samples"] = apart(costs_of, build_samples, *arguments)
     for stage, (seconds, megabytes) in costs.items():
         print(f"60,000 {stage}: {seconds:.1f} s, {megabytes:.0f} MB of memory")
     verdicts.append(within(f"{len(read_index([folder])):,} samples", size_mb(folder), 2000, "MB"))
-    _, megabytes = apart(costs_of, train_on, folder, scratch)
+    with patch.dict(os.environ, KEEP_FREED_MEMORY):  # As in a job.
+        _, megabytes = apart(costs_of, train_on, folder, scratch)
     return all([*verdicts, within("training on them at batch 192, memory", megabytes, 8000, "MB")])
+
+
+def reading(scratch):
+    """60,000 samples of 5,000 events that do not overlap, through `open_samples`."""
+    folder = scratch / "samples"
+    write_samples(folder, separate_windows(seed_recording(scratch / "seed"), 60_000, 5000))
+    seconds, megabytes = apart(read_at_random, folder)
+    verdicts = [
+        within("60,000 separate samples", size_mb(folder), 2500, "MB"),
+        within(f"a random sample's sits(), {1 / seconds:,.0f} a second", 1e6 * seconds, 200, "us"),
+        within("reading them all, private memory", megabytes, 500, "MB"),
+    ]
+    return all(verdicts)
+
+
+def read_at_random(folder):
+    """The CPU seconds of one surface, and the most memory that was not mapped from a file."""
+    samples, megabytes = open_samples(folder), 0
+    samples[0].sits()  # Loads the compiled kernel.
+    start = time.process_time()
+    for rows in np.array_split(np.random.default_rng(0).permutation(len(samples)), 100):
+        for row in rows.tolist():
+            samples[row].sits()
+        kilobytes = Path("/proc/self/status").read_text().partition("RssAnon:")[2].split()[0]
+        megabytes = max(megabytes, int(kilobytes) / 1024)
+    return (time.process_time() - start) / len(samples), megabytes
 
 
 def train_on(folder, scratch):
@@ -177,7 +212,9 @@ def within(name, value, limit, unit):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (extraction, samples, planning, growth, networks)}
+    parts = {
+        part.__name__: part for part in (extraction, samples, reading, planning, growth, networks)
+    }
     verdicts = []
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:

@@ -1,7 +1,7 @@
 """Large raw datasets for scale.py, made by repeating one simulated recording."""
 
 import os
-from itertools import islice, product
+from itertools import cycle, islice, product
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ def true_annotations(seed, recording, path, count):
     table = truth.loc[moments_ms % (1000 * SEED_S), list(Ellipse._fields)].assign(
         dataset=recording.dataset,
         recording=recording.name,
-        user=recording.user,
+        participant=recording.participant,
         frame=np.arange(count),
         frame_t_us=truth["t_us"][0] + 1000 * moments_ms,
         width=recording.width,
@@ -53,6 +53,15 @@ def true_annotations(seed, recording, path, count):
         outcome="found",
     )
     write_table(path, table)
+
+
+def separate_windows(seed, count, window):
+    """Samples that share no event in the store: the seed's windows, over and over."""
+    events, truth = read_events(seed.events), pd.read_parquet(seed.truth)
+    truth = truth.loc[truth["t_us"] >= events.t_us[window], ["t_us", *Ellipse._fields]]
+    rows = truth.assign(dataset=seed.dataset, recording=seed.name, participant=seed.participant)
+    for row in islice(cycle(rows.assign(split="train", confidence=1.0).to_dict("records")), count):
+        yield events.window(row["t_us"], window), row
 
 
 def empty_tree(root, recordings, frames):
