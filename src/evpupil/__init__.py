@@ -17,10 +17,14 @@ if TYPE_CHECKING:
     from evpupil.gaze.screen import Screen as Screen
     from evpupil.io import read_events as read_events
     from evpupil.io import stream_events as stream_events
+    from evpupil.io.tracks.toolboxes import to_mne as to_mne
+    from evpupil.io.tracks.toolboxes import to_pymovements as to_pymovements
     from evpupil.samples.reading import open_samples as open_samples
     from evpupil.tracking.api import Detector as Detector
     from evpupil.tracking.api import Tracker as Tracker
     from evpupil.tracking.api import track as track
+    from evpupil.tracking.streams import TrackStream as TrackStream
+    from evpupil.tracking.streams import track_recording as track_recording
 
 _MODULES = {
     "BlinkBridge": "gaze.bridge",
@@ -30,13 +34,17 @@ _MODULES = {
     "Events": "events",
     "InputError": "errors",
     "Screen": "gaze.screen",
+    "TrackStream": "tracking.streams",
     "Tracker": "tracking.api",
     "calibrate": "gaze.calibration.fitting",
     "find_movements": "gaze.movements",
     "open_samples": "samples.reading",
     "read_events": "io",
     "stream_events": "io",
+    "to_mne": "io.tracks.toolboxes",
+    "to_pymovements": "io.tracks.toolboxes",
     "track": "tracking.api",
+    "track_recording": "tracking.streams",
 }
 __all__ = list(_MODULES)
 

@@ -39,7 +39,8 @@ def folder(tmp_path_factory):
         x, y = random.choice(pupil.outline(200), count).round().T
         events = Events(np.arange(count), x, y, random.integers(2, size=count), WIDTH, HEIGHT)
         split = "train" if i < 22 else "validation" if i < 26 else "unseen"
-        row = {"dataset": "toy", "split": split, **pupil._asdict(), "confidence": float(count > 0)}
+        row = {"dataset": "own_data", "simulated": False, "participant": split, "split": split}
+        row |= pupil._asdict() | {"confidence": float(count > 0)}
         samples.append((events, row))
     write_samples(path := tmp_path_factory.mktemp("samples"), samples)
     return path
@@ -82,6 +83,14 @@ def test_training_and_tracking_see_the_same_surface_and_donut(folder):
         np.testing.assert_array_equal(inside, np.sort(donut_pixels(pupil, WIDTH, HEIGHT, 5)))
 
 
+def test_a_centre_alone_is_learnt_with_its_estimated_outline(folder):
+    index, whole = make_task(folder)
+    bare = index.rename(columns={name: f"donut_{name}" for name in Ellipse._fields[2:]})
+    bare[list(Ellipse._fields[2:])] = np.nan
+    task, rows = DonutTask(bare, bare[:1], QUICK, SITS, DONUT, torch.device("cpu")), torch.arange(9)
+    assert torch.equal(task.draw(rows).outside_px, whole.draw(rows).outside_px)
+
+
 def test_augmented_crops_keep_the_events_on_the_donut(folder, monkeypatch):
     monkeypatch.setattr("evpupil.learning.thesis.training.with_noise", lambda events, *size: events)
     torch.manual_seed(0)
@@ -94,7 +103,8 @@ def test_augmented_crops_keep_the_events_on_the_donut(folder, monkeypatch):
 def test_a_trained_model_finds_new_pupils_through_onnx(folder, tmp_path):
     path, history, checkpoint = run([folder], tmp_path)
     model, unseen = Model(path, "pupil_unet"), read_index([folder]).query("split == 'unseen'")
-    assert model.metadata["trained_on"] == {"toy": 22} and not checkpoint.exists()
+    assert model.metadata["trained_on"] == {"own_data": 22} and not checkpoint.exists()
+    assert model.metadata["participants"] == {"own_data": ["train", "validation"]}
     assert pd.read_csv(history)["best"].sum() == 1
     detector = ThesisDetector(model)
     assert detector.sits == SITS
@@ -104,7 +114,7 @@ def test_a_trained_model_finds_new_pupils_through_onnx(folder, tmp_path):
 
 def test_nothing_to_train_on_says_where_samples_come_from(tmp_path):
     write_samples(tmp_path, [])
-    with pytest.raises(InputError, match=r"no samples to train the detector on.*e_track=DIR"):
+    with pytest.raises(InputError, match="no samples to train the detector on.*outline"):
         run([tmp_path], tmp_path)
 
 

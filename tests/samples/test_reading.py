@@ -15,6 +15,8 @@ from evpupil import Ellipse, Events, InputError, open_samples
 from evpupil.samples import sequences, shards
 from evpupil.samples.sequences import shared_windows
 from evpupil.samples.shards import write_samples
+from evpupil.tracking.sits import sits
+from evpupil.tracking.thesis.settings import SitsSettings
 
 ROOT = Path(__file__).resolve().parents[2]
 EPOCH_US = 1_657_711_084_457_716
@@ -65,7 +67,7 @@ def test_surfaces_and_donuts_follow_each_folders_own_settings(folder):
         _, x, y, polarity = (column[-1 - age] for column in own.events.columns)
         expected[polarity, y, x] = np.exp(-0.5 * age)
     surface = own.sits()
-    assert np.count_nonzero(default.sits()) > 50
+    np.testing.assert_array_equal(default.sits(), sits(default.events, SitsSettings()))
     np.testing.assert_allclose(surface, expected, rtol=1e-6)
     # The outline is 44 px long, and the bands are 2 and 5 px thick.
     assert [own.donut().sum(), default.donut().sum()] == pytest.approx([88, 220], rel=0.1)
@@ -91,6 +93,13 @@ def test_a_centre_alone_has_a_donut_only_if_an_outline_was_found(tmp_path):
     assert sample.ellipse.x_px == row["x_px"] and sample.sits().any()
     with pytest.raises(InputError, match="no outline"):
         sample.donut()
+
+
+def test_a_sample_without_events_has_a_blank_surface(tmp_path):
+    events, row = ring(0)
+    write_samples(tmp_path, [(events[:0], row)])
+    sample = pickle.loads(pickle.dumps(open_samples(tmp_path)[0]))
+    assert len(sample.events) == 0 and not sample.sits().any()
 
 
 def test_format_1_opens_without_times(tmp_path):
@@ -131,7 +140,7 @@ def test_a_pickle_holds_no_events_and_opens_from_anywhere(tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     content = pickle.dumps(open_samples("samples"))
     monkeypatch.chdir(ROOT)
-    assert len(content) < 30_000 and len(pickle.loads(content)[0].events) == 300_000
+    assert len(content) < 50_000 and len(pickle.loads(content)[0].events) == 300_000
 
 
 @given(st.lists(st.integers(-5, 220), max_size=12), st.integers(1, 40), st.integers(0, 60))

@@ -5,6 +5,7 @@ import operator
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, overload
 
@@ -17,29 +18,28 @@ from evpupil.errors import InputError
 from evpupil.events import Events
 from evpupil.samples.donuts import donut_ellipses, donut_pixels
 from evpupil.samples.settings import DonutSettings
-from evpupil.samples.shards import INDEX, Windows, join_indices, read_folder
-from evpupil.tracking.sits import sits
+from evpupil.samples.shards import INDEX, Window, Windows, join_indices, read_folder, unpack
+from evpupil.tracking.sits import decay_table
 from evpupil.tracking.thesis.settings import SitsSettings
 from evpupil.typed_settings import build
 
 SPLITS = ("train", "validation", "seen", "unseen")
 _NAMES = ["dataset", "recording", "participant", "split"]
 
-type _Settings = tuple[SitsSettings, DonutSettings]
+type _Settings = tuple[NDArray[np.float32], DonutSettings]
+"""How a folder's samples are drawn: the surface's value for each age, and the donut."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
     """A window of events, and the pupil at its end.
 
     Attributes:
-        events: On the recording's clock, unless `t_us` is None: then they are numbered from 0.
         ellipse: Its axes and angle are NaN if the label is a centre alone.
         confidence: From 0 to 1, how well the events show the outline; NaN if there is none.
         t_us: The label's time, or None if the events have no times.
     """
 
-    events: Events
     ellipse: Ellipse
     confidence: float
     t_us: int | None
@@ -47,12 +47,22 @@ class Sample:
     recording: str
     participant: str
     split: str
+    _window: Window = field(repr=False)
     _outline: Ellipse = field(repr=False)
     _settings: _Settings = field(repr=False)
 
+    @cached_property
+    def events(self) -> Events:
+        """On the recording's clock, unless `t_us` is None: then they are numbered from 0."""
+        return self._window.events()
+
     def sits(self) -> NDArray[np.float32]:
         """The speed-invariant time surface, (2, height, width): OFF, then ON."""
-        return sits(self.events, self._settings[0])
+        (packed, _, _, width, height), by_age = self._window, self._settings[0]
+        x, y, polarity = unpack(packed[-len(by_age) :])
+        surface = np.zeros(2 * height * width, np.float32)
+        surface.put((polarity * height + y) * width + x, by_age[: len(x)][::-1])  # The last wins.
+        return surface.reshape(2, height, width)
 
     def donut(self) -> NDArray[np.bool_]:
         """The band along the pupil's outline, (height, width). Empty if there is no pupil.
@@ -62,7 +72,7 @@ class Sample:
         Raises:
             InputError: The label is a centre, and the build found no outline about it.
         """
-        width, height = self.events.width, self.events.height
+        width, height = self._window.width, self._window.height
         mask = np.zeros((height, width), bool)
         if math.isnan(self.ellipse.x_px):
             return mask
@@ -112,12 +122,12 @@ class Samples:
             return Samples(self.index.iloc[np.arange(len(self))[rows]], self._settings)
         if not -len(self) <= (row := operator.index(rows)) < len(self):
             raise IndexError(f"there is no sample {row} among {len(self):,}")
-        shard, events = self._windows.shard[row], self._windows[row]
+        shard, window = self._windows.shard[row], self._windows.window(row)
         *ellipse, confidence = self._labels[row].tolist()
         t_us = None if self._t_us[row] is pd.NA else int(self._t_us[row])
         drawing = Ellipse(*self._outlines[row].tolist()), self._by_shard[shard]
         origin: tuple[str, str, str, str] = self._origins[self._origin[row]]
-        return Sample(events, Ellipse(*ellipse), confidence, t_us, *origin, *drawing)
+        return Sample(Ellipse(*ellipse), confidence, t_us, *origin, window, *drawing)
 
     def __repr__(self) -> str:
         return f"Samples({len(self):,})"
@@ -150,7 +160,7 @@ def open_samples(folder: str | os.PathLike[str], split: str | None = None) -> Sa
     indices, settings = [], {}
     for part in _folders(Path(folder).expanduser()):
         index, built = read_folder(part)
-        surface = build(SitsSettings, built.get("sits", {}), "sits")
+        surface = decay_table(build(SitsSettings, built.get("sits", {}), "sits"))
         donut = build(DonutSettings, built.get("donut", {}), "donut")
         settings |= dict.fromkeys(index["shard"].unique(), (surface, donut))
         indices.append(index)

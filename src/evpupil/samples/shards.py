@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -131,6 +131,21 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([table for table in tables if len(table)] or tables[-1:], ignore_index=True)
 
 
+class Window(NamedTuple):
+    """One row's stretch of the mapped files, of which nothing has been read yet."""
+
+    packed: NDArray[np.int32]
+    times: NDArray | None
+    t0_us: np.int64
+    width: int
+    height: int
+
+    def events(self) -> Events:
+        """Where the store has no times, `t_us` counts the events from 0."""
+        t_us = np.arange(len(self.packed)) if self.times is None else self.times + self.t0_us
+        return Events(t_us, *unpack(self.packed), self.width, self.height)
+
+
 class Windows:
     """The events of any rows of an index, in the rows' order, read from disk as they are used.
 
@@ -166,16 +181,19 @@ class Windows:
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, row: int) -> Events:
-        """A row's events. Where the store has no times, `t_us` counts them from 0."""
-        shard, window = self.shard[row], slice(self.starts[row], self.stops[row])
-        packed, times = self.packed[shard][window], self.times[shard]
-        t_us = np.arange(len(packed)) if times is None else times[window] + self.t0_us[row]
-        return Events(t_us, *unpack(packed), *self._sensors[row])
+        return self.window(row).events()
+
+    def window(self, row: int) -> Window:
+        shard, span = self.shard[row], slice(self.starts[row], self.stops[row])
+        times = None if (all_times := self.times[shard]) is None else all_times[span]
+        return Window(
+            self.packed[shard][span], times, self.t0_us[row], *self._sensors[row].tolist()
+        )
 
     def newest(self, rows: NDArray, limit: int) -> NDArray[np.int32]:
         """These rows' packed events as (rows, limit), newest first, and -1 where they run out."""
         batch = np.full((len(rows), limit), -1, np.int32)
         for line, row in zip(batch, rows, strict=True):
-            window = self.packed[self.shard[row]][self.starts[row] : self.stops[row]][::-1][:limit]
+            window = self.window(row).packed[::-1][:limit]
             line[: len(window)] = window
         return batch
