@@ -114,7 +114,7 @@ def test_a_trained_model_finds_new_pupils_through_onnx(folder, tmp_path):
 
 def test_nothing_to_train_on_says_where_samples_come_from(tmp_path):
     write_samples(tmp_path, [])
-    with pytest.raises(InputError, match="no samples to train the detector on.*outline"):
+    with pytest.raises(InputError, match=r"no samples to train the detector on.*outline"):
         run([tmp_path], tmp_path)
 
 
