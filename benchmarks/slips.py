@@ -1,7 +1,7 @@
 """How often a sound calibration passes, and how often one with a slip passes while wrong.
 
 Tracks are the simulator's true pupils with a tracker's errors added; no events are drawn.
-Usage: python benchmarks/slips.py [first seed]
+Usage: python benchmarks/slips.py [first seed] [9|5]
 """
 
 import sys
@@ -66,8 +66,9 @@ def outcome(seed: int, slips: bool, grid: np.ndarray = NINE) -> str:
 
 if __name__ == "__main__":
     first = int(sys.argv[1]) if len(sys.argv) > 1 else SEED
+    grid = NINE[::2] if sys.argv[2:] == ["5"] else NINE
     sound, slipped = (
-        Counter(outcome(seed, slips) for seed in range(first, first + RUNS))
+        Counter(outcome(seed, slips, grid) for seed in range(first, first + RUNS))
         for slips in (False, True)
     )
     print(f"sound: {dict(sound)} (at least 95% must pass)")

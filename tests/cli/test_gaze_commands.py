@@ -151,3 +151,32 @@ def test_gaze_added_in_python_carries_its_screen_and_checks_the_sensor(evpupil, 
     track.attrs.update(width=640, height=480)
     with pytest.raises(InputError, match="made on a 346x260 sensor"):
         calibration.apply(track)
+
+
+def test_a_chosen_name_never_replaces_another_tracks_calibration(evpupil):
+    track = read_track("pupil.csv")
+    write_track("other.csv", track.assign(x_px=track["x_px"] + 1))
+    codes = [
+        evpupil("calibrate", name, "targets.csv", *SCREEN).code
+        for name in ("pupil.csv", "pupil.csv", "other.csv")
+    ]
+    assert codes == [0, 0, 1]
+
+
+def test_validate_scores_a_slip_and_corrects_it_from_one_triggered_target(evpupil, tmp_path):
+    evpupil("calibrate", "pupil.csv", "targets.csv", *SCREEN)
+    track = read_track("pupil.csv")
+    track["y_px"] += 5
+    track.attrs["triggers"] = "t_us,channel,value\n100000000,0,1\n101500000,0,1\n"
+    write_track("later.csv", track)
+    assert "gaze: accuracy 4." in evpupil("validate", "later.csv", "targets.csv").out
+    assert (tmp_path / "later_validation.png").read_bytes().startswith(b"\x89PNG")
+
+    (tmp_path / "dot.csv").write_text("x,y\n200,150\n")
+    drift = "validate", "later.csv", "dot.csv", "--first-trigger", 2, "--correct-drift"
+    assert "another source" in evpupil(*drift, "new.json").err
+    assert "is an input" in evpupil(*drift, "calibration.json", "-o", "drift.csv").err
+    assert evpupil(*drift, "new.json", "-o", "drift.csv").code == 0
+    evpupil("validate", "later.csv", "targets.csv", "--calibration", "new.json", "-o", "after.csv")
+    scores = pd.read_csv("after.csv")
+    assert (len(scores), scores["accuracy_deg"].max() < 0.2) == (9, True)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,12 +22,14 @@ def nine():
 def watch():
     """Gives the track and the truth of a simulated eye that follows targets; no events are made."""
 
-    def run(targets, seed=0, noise_px=0.1, blinks_per_s=0.25, screen=SCREEN):
-        rng, subject = np.random.default_rng(seed), Subject.draw(seed)
-        habits = replace(subject.habits, blinks_per_s=blinks_per_s or 1e-9)
+    def run(targets, seed=0, noise_px=0.1, screen=SCREEN, side="left", inwards=0, **traits):
+        rng = np.random.default_rng(seed)
+        subject = Subject.draw(seed, side).but(**{"blinks_per_s": 0.25} | traits)
         angles = screen.to_degrees(targets[["x_px", "y_px"]])
         shown = Targets(targets["t_us"].to_numpy(), *angles.T, np.zeros(len(targets), bool))
-        motion = move(habits, shown, targets["t_us"].iloc[-1] // 1000 + 1500, rng)
+        motion = move(subject.habits, shown, targets["t_us"].iloc[-1] // 1000 + 1500, rng)
+        yaw = np.arctan(np.tan(np.radians(motion.gaze_deg[:, 0])) + inwards)
+        motion.gaze_deg[:, 0] = np.degrees(yaw)
         shut = motion.closure > 0.5
         values = np.c_[pupil_ellipses(subject, poses(subject, motion)), np.ones(len(shut))]
         values[:, :2] += rng.normal(0, noise_px, (len(shut), 2))

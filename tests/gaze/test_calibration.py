@@ -12,9 +12,35 @@ from evpupil.datasets.gaze_targets import SCREEN
 from evpupil.gaze.calibration import GAZE_COLUMNS, GAZE_ROW
 from evpupil.gaze.calibration.fitting import fit_calibration
 from evpupil.gaze.screen import angle_between
+from evpupil.gaze.targets import timed_by_triggers
 from evpupil.tracks import ROW
 
 POSITION = ["x_px", "y_px"]
+FORMAT_1 = {
+    "format": "evpupil calibration",
+    "format_version": 1,
+    "screen": {
+        "width_px": 1920,
+        "height_px": 1080,
+        "width_mm": 531,
+        "height_mm": 299,
+        "distance_mm": 600,
+    },
+    "sensor": [346, 260],
+    "offset_us": -10000,
+    "projection": [
+        [-72.5, -9.5, -30.25, 168.0],
+        [1.5, 55.0, -49.0, 180.5],
+        [0.01, -0.07, -0.16, 1.16],
+    ],
+    "side": -1.0,
+    "targets": [{"x_px": 960, "y_px": 540, "outcome": "used", "error_deg": 0.4}],
+}
+FORMAT_1_GAZE = [
+    [1520.8830150266465, 267.98113942874346, 14.495404482641316, -7.154060848735464],
+    [286.7961582316145, 792.9191807074806, -17.239372453049125, 6.656416985388576],
+]
+"""As the release that wrote that format computed it."""
 
 
 @pytest.fixture(scope="module")
@@ -27,12 +53,16 @@ def calibration(track, nine):
     return calibrate(track, nine, SCREEN, offset_us=0)
 
 
+def as_rows(track, dtype):
+    return np.array(list(track.itertuples(index=False)), dtype)
+
+
 def error_on_other_targets(calibration, watch, seed=0):
     places = np.random.default_rng(1).uniform((300, 200), (1620, 880), (8, 2))
     others = pd.DataFrame(places, columns=POSITION).assign(t_us=1_000_000 * np.arange(8))
-    track, truth = watch(others, seed)
+    track, truth = watch(others, seed, screen=(screen := calibration.screen))
     found = calibration.apply(track)[["gaze_x_px", "gaze_y_px"]]
-    return np.nanmean(SCREEN.error_deg(found, SCREEN.to_pixels(truth[["yaw_deg", "pitch_deg"]])))
+    return np.nanmean(screen.error_deg(found, screen.to_pixels(truth[["yaw_deg", "pitch_deg"]])))
 
 
 def test_the_rigs_screen_spans_96_by_64_degrees():
@@ -83,7 +113,7 @@ def test_the_prior_helps_a_usual_rig_and_spares_others(
 
     def error_deg():
         fits = (fit_calibration(pupils(shown) + noise, shown, SCREEN) for noise in noises)
-        found = (fitted.eyeball.look(pupils(others)) for fitted in fits)
+        found = (fitted.eyes[0].eyeball.look(pupils(others)) for fitted in fits)
         return np.mean([angle_between(gaze, SCREEN.directions(others)) for gaze in found])
 
     rng, shown = np.random.default_rng(0), nine[POSITION].to_numpy(float)
@@ -99,7 +129,9 @@ def test_a_fixation_of_low_confidence_counts_for_less(track, nine, calibration):
         spoilt.loc[2000:3200, "x_px"] += 2  # Too little to be called a miss.
         spoilt.loc[2000:3200, "confidence"] = confidence
         fits = calibrate(spoilt, nine, SCREEN, offset_us=0), calibration
-        return np.nanmean(angle_between(*(fit.eyeball.look(track[POSITION]) for fit in fits)))
+        return np.nanmean(
+            angle_between(*(fit.eyes[0].eyeball.look(track[POSITION]) for fit in fits))
+        )
 
     assert disturbance_deg(0.5) < 0.6 * disturbance_deg(1)
 
@@ -109,7 +141,9 @@ def test_a_track_needs_no_confidence(track, nine, calibration, confidence):
     plain = track.drop(columns="confidence")
     plain = plain if confidence is None else plain.assign(confidence=confidence)
     fitted = calibrate(plain, nine, SCREEN, offset_us=0)
-    np.testing.assert_allclose(fitted.eyeball.projection, calibration.eyeball.projection)
+    np.testing.assert_allclose(
+        fitted.eyes[0].eyeball.projection, calibration.eyes[0].eyeball.projection
+    )
 
 
 def test_a_pupil_that_moves_along_one_axis_only_is_refused(track, nine):
@@ -154,7 +188,7 @@ def test_a_target_behind_a_long_blink_is_unseen(track, nine):
 def test_a_row_per_refresh_means_the_same_as_a_row_per_target(track, nine, calibration):
     dense = nine.loc[nine.index.repeat(100)].assign(t_us=15_000 * np.arange(900))
     fitted = calibrate(track, dense, SCREEN, offset_us=0)
-    assert np.array_equal(fitted.eyeball.projection, calibration.eyeball.projection)
+    assert np.array_equal(fitted.eyes[0].eyeball.projection, calibration.eyes[0].eyeball.projection)
 
 
 def test_the_reported_error_never_sees_the_same_position(nine):
@@ -197,11 +231,11 @@ def test_a_dead_track_is_refused(track, nine, x_px, message):
 
 
 def test_rows_and_tables_get_the_same_gaze_and_keep_their_columns(track, calibration):
-    rows = np.asarray(track.to_records(index=False, column_dtypes={"state": "U8"})).astype(ROW)
+    rows = as_rows(track, ROW)
     extended, table = calibration.apply(rows), calibration.apply(track)
     assert extended.dtype == GAZE_ROW
     pd.testing.assert_frame_equal(pd.DataFrame(extended), table)
-    pd.testing.assert_frame_equal(table.drop(columns=list(GAZE_COLUMNS)), track)
+    pd.testing.assert_frame_equal(table.drop(columns=[*GAZE_COLUMNS, "pupil_mm"]), track)
     assert table["gaze_x_deg"].isna().equals(track["state"] == "blink")
     angles = SCREEN.to_degrees(table[["gaze_x_px", "gaze_y_px"]])
     np.testing.assert_allclose(table[["gaze_x_deg", "gaze_y_deg"]], angles, atol=1e-9)
@@ -221,16 +255,20 @@ def test_the_file_gives_the_same_gaze(tmp_path, track, calibration):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "format version 2"),
+        ({"format_version": 3}, "format version 3"),
         ({"format": "other"}, "is not a calibration"),
         ({"projection": [[1, 2]]}, "damaged"),
         ({"screen": {}}, "damaged"),
         ({"targets": []}, "damaged"),
+        ({"eyes": []}, "damaged"),
+        ({"shapes": {"scatter": "x"}}, "damaged"),
     ],
 )
 def test_a_foreign_file_is_refused(tmp_path, calibration, change, message):
     calibration.save(path := tmp_path / "c.json")
-    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    content = json.loads(path.read_text())
+    content["eyes"][0] |= change
+    path.write_text(json.dumps(content | change))
     with pytest.raises(InputError, match=message):
         Calibration.load(path)
 
@@ -245,3 +283,48 @@ def test_a_calibration_is_refused_for_another_camera_or_eye(tmp_path, track, nin
     named.attrs[key] = "right"
     with pytest.raises(InputError, match=f"made for the {key} 'left'"):
         loaded.apply(named)
+
+
+def test_a_file_of_format_1_gives_the_gaze_that_it_gave(tmp_path):
+    (tmp_path / "c.json").write_text(json.dumps(FORMAT_1))
+    pupils = pd.DataFrame({"x_px": [120.0, 160.0], "y_px": [125.0, 140.0]})
+    gaze = Calibration.load(tmp_path / "c.json").apply(pupils)
+    np.testing.assert_allclose(gaze[list(GAZE_COLUMNS)], FORMAT_1_GAZE, rtol=1e-12)
+
+
+@pytest.mark.parametrize("shift_px", [40, 200])
+def test_pupils_that_cannot_be_of_the_calibrated_eye_are_refused(track, calibration, shift_px):
+    other = track.assign(x_px=track["x_px"] + shift_px)
+    with pytest.raises(InputError, match="another eye or camera"):
+        calibration.apply(other)
+    with pytest.raises(InputError, match="another eye or camera"):
+        list(map(calibration.stream(), np.array_split(as_rows(other, ROW), 2000)))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_five_points_give_gaze_elsewhere_within_a_degree(watch, nine, seed):
+    five = nine.loc[[0, 1, 2, 4, 7]].assign(t_us=1_500_000 * np.arange(5))
+    desktop = Screen(1920, 1080, 531, 299, 600)
+    fitted = calibrate(watch(five, seed, screen=desktop)[0], five, desktop)
+    assert error_on_other_targets(fitted, watch, seed) < 1
+
+
+def test_triggers_time_targets_that_have_no_times(track, nine, calibration):
+    def with_triggers(*channels):
+        edges = [f"{t + 1000 * v},{c},{1 - v}\n" for c, ts in channels for t in ts for v in (0, 1)]
+        timed = track.copy()
+        timed.attrs["triggers"] = "t_us,channel,value\n" + "".join(edges)
+        return timed
+
+    fitted = calibrate(with_triggers((0, nine["t_us"])), nine[POSITION], SCREEN)
+    assert fitted.checks == calibration.checks
+    busy = with_triggers((0, [5]), (1, [-10, *nine["t_us"], 10**8]))
+    pd.testing.assert_frame_equal(timed_by_triggers(nine[POSITION], busy, 1, 2)[list(nine)], nine)
+    for arguments, message in [
+        ((), "--trigger-channel"),
+        ((1,), "but 11 rising .* --first-trigger"),
+        ((1, 5), "but 7 rising triggers from number 5"),
+        ((2,), "no rising trigger on channel 2"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            timed_by_triggers(nine[POSITION], busy, *arguments)

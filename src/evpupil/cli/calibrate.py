@@ -1,68 +1,66 @@
 """evpupil calibrate: from a track and the targets that were shown, to gaze."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from evpupil.cli import shared
+from evpupil.cli import targets as shown
 from evpupil.errors import InputError
 
 if TYPE_CHECKING:
     from evpupil.gaze.calibration import Calibration
 
-_POSITION = {
-    f"{axis}_px": (f"target_{axis}_px", f"target_{axis}", f"{axis}_px", f"screen_{axis}", axis)
-    for axis in "xy"
-}
-
 
 def calibrate(
     track: shared.TrackFile,
-    targets: Annotated[
-        Path, typer.Argument(help="A table of time, x and y: when each target appeared, and where.")
-    ],
+    targets: shown.TargetsFile,
     screen_px: Annotated[str, typer.Option(metavar="WxH", help="The screen's resolution.")],
     screen_mm: Annotated[str, typer.Option(metavar="WxH", help="The size of its picture.")],
     distance_mm: Annotated[float, typer.Option(help="From the eye to the screen's centre.")],
-    output: Annotated[Path, typer.Option("--output", "-o")] = Path("calibration.json"),
-    offset_s: Annotated[
-        float | None,
-        typer.Option(
-            help="The track's clock minus the targets'.", show_default="from the eye's jumps"
-        ),
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", show_default="calibration.json")
     ] = None,
+    eye: shared.Eye = None,
+    offset_s: shown.Offset = None,
     max_error_deg: Annotated[
         float, typer.Option(help="Refuse a larger mean error on left-out targets.")
     ] = 3.0,
+    interocular_mm: Annotated[float, typer.Option(help="Between two eyes, for vergence.")] = 63.0,
+    camera_distance_mm: Annotated[
+        float, typer.Option(help="From the lens to the eyeball's centre, for pupil size.")
+    ] = 55.0,
     time_unit: shared.TimeUnit = None,
+    trigger_channel: shown.TriggerChannel = None,
+    first_trigger: shown.FirstTrigger = None,
 ) -> None:
-    """Fit gaze to a track and the targets that were looked at."""
+    """Fit gaze to a track of one eye or two, and the targets that were looked at."""
+    from evpupil.cli.outputs import protect, source_digest
     from evpupil.gaze.calibration import FORMAT, fitting
     from evpupil.gaze.screen import Screen
-    from evpupil.io.tables import read_timed_table
     from evpupil.io.tracks.files import side_file
-    from evpupil.io.tracks.reading import read_track
 
-    shared.protect_inputs(output, track, side_file(track), targets)
-    shared.protect_others(output, "a calibration", FORMAT.encode())
     width_px, height_px = _pair("--screen-px", screen_px)
     screen = Screen(
         round(width_px), round(height_px), *_pair("--screen-mm", screen_mm), distance_mm
     )
-    if offset_s is not None and not abs(offset_s) < 1e11:
-        raise InputError(f"--offset-s must be a number of seconds, not {offset_s}")
-    rows = read_track(track)
-    if rows.empty:
-        raise InputError(f"{track} has no rows")
-    span_us = rows["t_us"].iloc[-1] - rows["t_us"].iloc[0]
-    table = read_timed_table(targets, _POSITION, None, time_unit, span_us)
-    offset_us = None if offset_s is None else round(offset_s * 1e6)
-    calibration = fitting.calibrate(rows, table, screen, offset_us, max_error_deg)
-    calibration.save(output)
-    _describe(calibration, estimated=offset_s is None)
-    shared.say(f"wrote {output}")
+    rows, source = shown.read_pupils(track, eye), source_digest(track, eye)
+    path, inputs = output or Path("calibration.json"), (track, side_file(track), targets)
+    protect(path, "a calibration", FORMAT.encode(), *inputs, source=None if output else source)
+    table, offset_us = shown.read_targets(
+        targets, rows, offset_s, time_unit, trigger_channel, first_trigger
+    )
+    rig = {"interocular_mm": interocular_mm, "camera_distance_mm": camera_distance_mm}
+    calibration = fitting.calibrate(rows, table, screen, offset_us, max_error_deg, **rig)
+    replace(calibration, source=source).save(path)
+    for model in calibration.eyes:
+        _describe(replace(calibration, eyes=(model,)))
+    estimated = " (estimated)" * (offset_us is None)
+    print(f"clock offset: {calibration.offset_us / 1e6:.3f} s{estimated}")
+    shared.say(f"wrote {path}")
 
 
 def _pair(option: str, text: str) -> tuple[float, float]:
@@ -72,12 +70,13 @@ def _pair(option: str, text: str) -> tuple[float, float]:
     return float(match[1]), float(match[2])
 
 
-def _describe(calibration: Calibration, estimated: bool) -> None:
+def _describe(calibration: Calibration) -> None:
+    if eye := calibration.eyes[0].eye:
+        print(f"{eye} eye")
     print(f"{'x_px':>8}{'y_px':>8}{'error_deg':>11}  outcome")
     for check in calibration.checks:
         error = "" if check.error_deg is None else f"{check.error_deg:.2f}"
         print(f"{check.x_px:>8.0f}{check.y_px:>8.0f}{error:>11}  {check.outcome}")
-    print(f"clock offset: {calibration.offset_us / 1e6:.3f} s{' (estimated)' * estimated}")
     print(
         f"error on left-out targets: mean {calibration.error_deg:.2f} degrees, "
         f"largest {calibration.max_error_deg:.2f}, "

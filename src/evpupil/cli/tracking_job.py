@@ -106,10 +106,9 @@ class TrackingJob:
             return lambda rows: rows
         from evpupil.gaze.bridge import BlinkBridge
 
-        calibration.check_source(info)
+        calibration = calibration.for_source(info)
         info["calibration"] = calibration.record(self.bridge_blinks)
-        bridge = BlinkBridge() if self.bridge_blinks else None
-        return lambda rows: calibration.apply(rows, bridge)
+        return calibration.stream(BlinkBridge() if self.bridge_blinks else None)
 
     def _protect(self, output: Path, stream: TrackStream) -> None:
         inputs = [Path(each.name) for each in stream.streams]

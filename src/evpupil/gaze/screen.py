@@ -56,9 +56,10 @@ class Screen:
         """The positions at angles."""
         return self.size_px / 2 + self.distance_px * np.tan(np.radians(angles_deg))
 
-    def directions(self, positions_px: ArrayLike) -> NDArray[np.float64]:
-        """Unit vectors (..., 3) from the eye towards positions."""
-        return directions(self.to_degrees(positions_px))
+    def directions(self, positions_px: ArrayLike, aside_mm: float = 0) -> NDArray[np.float64]:
+        """Unit vectors (..., 3) towards positions, from an eye that may sit to the right."""
+        aside_px = aside_mm * self.width_px / self.width_mm
+        return directions(self.to_degrees(np.asarray(positions_px) - (aside_px, 0)))
 
     def error_deg(self, found_px: ArrayLike, wanted_px: ArrayLike) -> NDArray[np.float64]:
         """The angle at the eye between each pair of positions."""

@@ -6,17 +6,59 @@ from numpy.typing import NDArray
 
 from evpupil.errors import InputError
 from evpupil.gaze.screen import Screen
+from evpupil.io.tracks.triggers import triggers_of
 
 SHORTEST_SHOWING_US = 500_000
 """An eye needs about half of this to arrive. Briefer positions belong to a moving target."""
 
 POSITION = ["x_px", "y_px"]
-FEWEST_TARGETS = 6
+FEWEST_TARGETS = 5
 MOST_TARGETS = 2000
 
+_LONE_SHOWING_US = 1_000_000
 _NARROWEST_SPREAD_DEG = 1.0
 _MOST_STRETCH = 1.5  # A 5:4 picture that fills a 16:9 panel is stretched by 1.42.
 _OFF_CENTRE = 0.08  # Of the screen. A desktop scaled to 125% moves a centred grid by 0.1.
+
+
+def timed_by_triggers(
+    targets: pd.DataFrame, track: pd.DataFrame, channel: int | None = None, first: int | None = None
+) -> pd.DataFrame:
+    """The targets, with the `t_us` of one of the track's rising edges for each row in turn.
+
+    Args:
+        channel: Needed if edges rise on more than one.
+        first: The first target's edge, counted from 1. Needed if there are more edges than rows.
+    """
+    edges = triggers_of(track).query("value == 1")
+    if channel is not None:
+        edges = edges[edges["channel"] == channel]
+    if edges.empty:
+        where = "" if channel is None else f" on channel {channel}"
+        raise InputError(
+            f"the targets need a column of times, as the track has no rising trigger{where}"
+        )
+    if len(channels := sorted(set(edges["channel"]))) > 1:
+        raise InputError(f"triggers rise on the channels {channels}; give --trigger-channel")
+    t_us = edges["t_us"].to_numpy()
+    if first is not None:
+        t_us = t_us[first - 1 :][: len(targets) * (first > 0)]
+    if len(t_us) != len(targets):
+        raise InputError(
+            f"there are {len(targets)} targets, but {len(t_us)} rising triggers"
+            + ("" if first is None else f" from number {first} on")
+            + "; say which is the first target's with --first-trigger" * (len(t_us) > len(targets))
+        )
+    return targets.assign(t_us=t_us)
+
+
+def schedule(
+    targets: pd.DataFrame, track: pd.DataFrame, screen: Screen, offset_us: int | None
+) -> tuple[pd.DataFrame, int | None]:
+    """The `showings`, and the clock offset if it is known. Triggers time targets without `t_us`."""
+    if "t_us" in targets:
+        return showings(targets, screen), offset_us
+    return showings(timed_by_triggers(targets, track), screen), offset_us or 0
 
 
 def showings(targets: pd.DataFrame, screen: Screen) -> pd.DataFrame:
@@ -26,6 +68,7 @@ def showings(targets: pd.DataFrame, screen: Screen) -> pd.DataFrame:
         targets: `t_us`, `x_px` and `y_px`. A row holds until the next, so one row per target and
             one per screen refresh mean the same. An empty position means no target. A target
             before a long break lasts as long as is usual, and the last as long as the briefest.
+            A lone row lasts a second.
     """
     if missing := [name for name in ("t_us", *POSITION) if name not in targets]:
         raise InputError(f"the targets lack the columns {', '.join(missing)}")
@@ -39,7 +82,8 @@ def showings(targets: pd.DataFrame, screen: Screen) -> pd.DataFrame:
     log = log[log[POSITION].diff().ne(0).any(axis=1)]
 
     start_us = log["t_us"].to_numpy(np.int64)
-    length_us = np.diff(start_us, append=np.inf)
+    length_us = np.diff(start_us, append=np.inf if len(log) != 1 else start_us + _LONE_SHOWING_US)
+    length_us = length_us.astype(float)
     still = log[POSITION].notna().all(axis=1).to_numpy() & (length_us >= SHORTEST_SHOWING_US)
     start_us, length_us = start_us[still], length_us[still]
     known_us = length_us[np.isfinite(length_us)]

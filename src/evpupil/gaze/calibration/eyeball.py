@@ -43,6 +43,19 @@ class Eyeball(NamedTuple):
         image = gazes @ self.projection[:, :3].T + self.projection[:, 3]
         return image[..., :2] / image[..., 2:]
 
+    def towards_camera(self) -> NDArray[np.float64]:
+        """The unit gaze vector that looks into the lens."""
+        p = self.projection
+        axis = np.cross(*(p[:2, :3] - np.outer(p[:2, 3] / p[2, 3], p[2, :3])))
+        return self.side * axis / np.linalg.norm(axis)
+
+    def px_per_radian(self, gazes: NDArray) -> NDArray[np.float64]:
+        """How far a turn moves the pupil from each gaze (n, 3), where it is not foreshortened."""
+        p, depths = self.projection, gazes @ self.projection[2, :3] + self.projection[2, 3]
+        slopes = (p[:2, :3] - self.pupils(gazes)[:, :, None] * p[2, :3]) / depths[:, None, None]
+        slopes -= slopes @ gazes[:, :, None] * gazes[:, None, :]
+        return np.linalg.norm(slopes, 2, axis=(1, 2))
+
 
 class Fits:
     """Least-squares fits to pupil centres (n, 2) and gaze vectors (n, 3), or to some of them.
@@ -71,10 +84,14 @@ class Fits:
         rows[:, :, 11] = seen
         self._rows, self._moments = rows, rows.transpose(0, 2, 1) @ rows
 
-    def fit(self, kept: NDArray[np.bool_]) -> Eyeball:
-        """The eyeball that best explains the `kept` fixations."""
+    def fit(self, kept: NDArray[np.bool_], guide: NDArray[np.bool_] | None = None) -> Eyeball:
+        """The eyeball that best explains the `kept` fixations.
+
+        Four leave open which way the camera is tilted. The fixations in `guide` may settle that.
+        """
+        near = None if guide is None else _solve(self._moments[guide].sum(axis=0))
         moments = np.tensordot(self._weights * kept, self._moments, 1)
-        projection = self._projection(_solve(moments + self._rig_prior(moments)[0]))
+        projection = self._projection(_solve(moments + self._rig_prior(moments, near)[0]))
         camera_axis = np.cross(projection[0, :3], projection[1, :3])
         return Eyeball(self._to_pixels @ projection, math.copysign(1, camera_axis @ self._ahead))
 
@@ -126,16 +143,18 @@ class Fits:
         last = 1 - unknowns[..., 8:] @ self._ahead
         return np.append(unknowns, last[..., None], axis=-1).reshape(*last.shape, 3, 4)
 
-    def _rig_prior(self, moments: NDArray) -> tuple[NDArray, float]:
+    def _rig_prior(self, moments: NDArray, near: NDArray | None = None) -> tuple[NDArray, float]:
         """Moments that draw the `_distortions` to 0, unless the fixations speak against that.
 
         They do when the eye is far off the screen's centre, for one. The distortions are taken as
-        linear around the fit without this prior. Also gives the chi-squared that it would add.
+        linear around the unknowns `near`, or else the fit without this prior. Also gives the
+        chi-squared that the prior would add.
         """
         free, step = _solve(moments), 1e-6
-        distortions = _distortions(self._projection(free + step * np.eye(12, 11)))
+        near = free if near is None else near
+        distortions = _distortions(self._projection(near + step * np.eye(12, 11)))
         slopes = (distortions[:-1] - distortions[-1]).T / step
-        rows = np.c_[slopes, slopes @ free - distortions[-1]]
+        rows = np.c_[slopes, slopes @ near - distortions[-1]]
         prior = rows.T * (_FIXATION_NOISE / _DISTORTION_SPREAD) ** 2 @ rows
         strain = _squares(moments + prior, _solve(moments + prior)) - _squares(moments, free)
         strain = max(float(strain), 0) / _FIXATION_NOISE**2

@@ -1,7 +1,5 @@
 """The pupil while each target was looked at."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -24,44 +22,48 @@ def settled(shown: pd.DataFrame) -> NDArray[np.int64]:
     return np.column_stack([settled_us, stop_us + _LINGER_US])
 
 
-class Pupils(NamedTuple):
-    """The rows of one eye's track that have a pupil.
+class Pupils:
+    """One eye's track, which needs only `t_us`, `x_px` and `y_px`.
+
+    A pupil's values are x, y, the confidence, and the two parts of its squash, which may be NaN.
 
     Attributes:
-        values: (n, 5) of x, y, confidence and the two parts of the squash, which may be NaN.
-        clear: Whether a row is away from blinks and losses.
+        found: The numbers of the rows that have a pupil, in order of time.
+        t_us: Their times.
     """
 
-    t_us: NDArray[np.int64]
-    values: NDArray[np.float64]
-    clear: NDArray[np.bool_]
-
-    @classmethod
-    def of(cls, track: pd.DataFrame) -> Pupils:
-        """From a track, which needs only `t_us`, `x_px` and `y_px`."""
+    def __init__(self, track: pd.DataFrame) -> None:
         if missing := [name for name in ("t_us", *POSITION) if name not in track]:
             raise InputError(f"the track lacks the columns {', '.join(missing)}")
-        rows = track.reindex(columns=["t_us", *POSITION, "confidence", *SHAPE_COLUMNS])
-        rows = rows.sort_values("t_us", kind="stable")
-        found = rows[POSITION].notna().all(axis=1)
-        if not found.any():
-            raise InputError("the track holds no pupil position: every row is a blink or lost")
-        hidden_us, rows = rows.loc[~found, "t_us"].to_numpy(), rows[found]
-        t_us, squashed = rows["t_us"].to_numpy(np.int64), squashes(rows)
-        values = rows[POSITION], rows["confidence"].fillna(1), squashed.real, squashed.imag
-        before, after = np.searchsorted(hidden_us, [t_us - _LID_US[1], t_us + _LID_US[0]])
-        return cls(t_us, np.column_stack(values), before == after)
+        if not track["t_us"].is_monotonic_increasing:
+            track = track.sort_values("t_us", kind="stable")
+        absent = np.broadcast_to(np.nan, len(track))
+        names = *POSITION, "confidence", *SHAPE_COLUMNS
+        self._columns = [np.asarray(track.get(name, absent), float) for name in names]
+        t_us, found = track["t_us"].to_numpy(np.int64), np.isfinite(sum(self._columns[:2]))
+        self.found, self.t_us, self._hidden_us = np.flatnonzero(found), t_us[found], t_us[~found]
+
+    def values(self, which: NDArray | slice) -> NDArray[np.float64]:
+        """(n, 5), of some of the rows that have a pupil."""
+        x, y, confidence, *shape = (column[self.found[which]] for column in self._columns)
+        squashed = squashes(*shape)
+        return np.column_stack(
+            [x, y, np.nan_to_num(confidence, nan=1), squashed.real, squashed.imag]
+        )
 
     def fixations(self, spans_us: NDArray) -> NDArray[np.float64]:
-        """The median `values` in each span (n, 2); NaN where the pupil was hardly seen."""
-        medians = np.full((len(spans_us), self.values.shape[1]), np.nan)
+        """The median values in each span (n, 2); NaN where the pupil was hardly seen."""
+        medians = np.full((len(spans_us), 5), np.nan)
         for i, (first, stop) in enumerate(np.searchsorted(self.t_us, spans_us)):
             if stop > first and self.t_us[stop - 1] - self.t_us[first] >= _SHORTEST_FIXATION_US:
-                medians[i] = np.median(self.values[first:stop], axis=0)
+                medians[i] = np.median(self.values(slice(first, stop)), axis=0)
         return medians
 
-    def ending(self, start_us: int, stop_us: int) -> NDArray[np.float64] | None:
-        """The median `values` of the last clear moments in a span, if it has any."""
-        span = slice(*np.searchsorted(self.t_us, [start_us, stop_us]))
-        t_us, values = self.t_us[span][self.clear[span]], self.values[span][self.clear[span]]
-        return np.median(values[t_us > t_us[-1] - _ENDING_US], axis=0) if len(t_us) else None
+    def ending(self, span_us: NDArray) -> NDArray[np.float64]:
+        """The median values at the end of a span with a pupil, away from blinks if possible."""
+        rows = np.arange(*np.searchsorted(self.t_us, span_us))
+        t_us = self.t_us[rows]
+        before, after = np.searchsorted(self._hidden_us, [t_us - _LID_US[1], t_us + _LID_US[0]])
+        if (clear := before == after).any():
+            rows = rows[clear & (t_us > t_us[clear][-1] - _ENDING_US)]
+        return np.median(self.values(rows), axis=0)

@@ -5,13 +5,10 @@ centre (Swirski and Dodgson 2013). A slip moves the pupil without changing its s
 eye changes both. Positions are x + iy here.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 SHAPE_COLUMNS = ["major_px", "minor_px", "angle_deg"]
 
@@ -19,9 +16,8 @@ _LEAST_SCATTER = 0.03  # A tracker's bias does not show in a few fixations.
 _REFRACTION = 1.1  # The cornea shows the pupil about this much less tilted than it is.
 
 
-def squashes(rows: NDArray | pd.DataFrame) -> NDArray[np.complex128]:
+def squashes(major: NDArray, minor: NDArray, angle_deg: NDArray) -> NDArray[np.complex128]:
     """The squared sine of each pupil's tilt, pointing at twice the angle of its minor axis."""
-    major, minor, angle_deg = (np.asarray(rows[name], float) for name in SHAPE_COLUMNS)
     return ((minor / major) ** 2 - 1) * np.exp(2j * np.radians(angle_deg))
 
 

@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evpupil.errors import InputError
-from evpupil.gaze.calibration.eyeball import FREE_UNKNOWNS, Eyeball, Fits
-from evpupil.gaze.calibration.shapes import Shapes
+from evpupil.gaze.calibration.eye import EyeModel
+from evpupil.gaze.calibration.eyeball import FREE_UNKNOWNS, Fits
 from evpupil.gaze.screen import angle_between
 
 _HARMLESS_DEG = 2.0
-# Costs are chi-squared. The best of a dozen slips gains this much on about one sound run in 100.
-_SIGNIFICANT = 14.0
+# Costs are chi-squared. On a sound run the best slip seldom gains this much, by count of targets.
+_SIGNIFICANT = (5, 9), (10.0, 14.0)
 _COST_OF_A_MISS = 12.0
 _PRIOR_FREEDOM = 8  # How many residuals the usual noise of a fixation is worth.
 _NOISIEST = 6.0  # In variances of the usual noise. A slip that leaves more explains nothing.
@@ -28,7 +28,7 @@ _TURNED = 2.5  # In units of the shapes' scatter.
 class SlipError(InputError):
     """The camera seems to have moved while the eye followed so many `targets`."""
 
-    def __init__(self, what: str, targets: int = 0) -> None:
+    def __init__(self, what: str, targets: int) -> None:
         advice = "settle the headset and record it again"
         super().__init__(f"the calibration cannot be trusted: {what}; {advice}")
         self.targets = targets
@@ -55,7 +55,7 @@ def check_steady(fits: Fits, used: NDArray[np.bool_], numbers: NDArray) -> None:
             gain = (steady - cost) / min(noise, _noise(steady, 2 * used.sum()))
             gain += _COST_OF_A_MISS * (kept.sum() - used.sum())
             slips.append((gain, f"by {size_px:.0f} px, {when}", int(kept.sum())))
-    if slips and max(slips)[0] > _SIGNIFICANT:
+    if slips and max(slips)[0] > np.interp(count, *_SIGNIFICANT):
         _, how, targets = max(slips)
         raise SlipError(f"the camera seems to have slipped {how}", targets)
 
@@ -65,24 +65,26 @@ def _noise(cost: float, coordinates: int) -> float:
     return (_PRIOR_FREEDOM + cost) / (_PRIOR_FREEDOM + max(coordinates - FREE_UNKNOWNS, 0))
 
 
-def final_slip_deg(
-    eyeball: Eyeball, shapes: Shapes | None, ending: NDArray, at_px: NDArray, before_px: NDArray
-) -> float:
-    """How far the pupil ends from the last target; 0 if harmless, or if the eye turned.
+def check_ending(model: EyeModel, ending: NDArray, at_px: NDArray, before_px: NDArray) -> None:
+    """Refuse a pupil that ends away from the last target, unless the eye is seen to have turned.
 
     No later target could show that the camera is still in place.
 
     Args:
-        ending: The pupil at the end of the last target, as `Pupils.values`.
+        ending: The pupil at the end of the last target, as `Pupils.ending` gives it.
         at_px: Where a look at that target puts the pupil.
         before_px: Where it was at the target before. An eye that stays there has only missed one.
     """
-    gazes = eyeball.look(np.array([ending[:2], at_px, before_px]))
+    gazes = model.eyeball.look(np.array([ending[:2], at_px, before_px]))
     off_deg, moved_deg = angle_between(gazes[0], gazes[1:])
     if min(off_deg, moved_deg) <= _HARMLESS_DEG + 0.5:
-        return 0.0
-    if shapes:
-        here, there = shapes.misfits(np.array([ending[:2], at_px]), ending[3] + 1j * ending[4])
+        return
+    if model.shapes:
+        here, there = model.shapes.misfits(np.array([ending[:2], at_px]), ending[3:] @ (1, 1j))
         if there - here > _TURNED:
-            return 0.0
-    return float(off_deg)
+            return
+    raise SlipError(
+        f"the pupil ends {off_deg:.0f} degrees from the last target, so the camera slipped or the "
+        "eye left too soon",
+        sum(check.outcome == "used" for check in model.checks),
+    )
