@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from evpupil.io import read_track, write_track
+from evpupil.io.tracks.bids.table import lines
 from evpupil.io.tracks.sampling import evenly
 
 OPTIONS = ("-o", "study", "--subject", "01", "--task", "reading", "--eye", "right")
@@ -194,3 +195,14 @@ def test_triggers_leave_a_runs_own_events_alone(evpupil, drawn_track):
     assert Path(f"{STEM}_events.tsv").read_text() == "onset\tduration\n1\t2\n"
     events = Path(f"{STEM}_recording-eye2_physioevents.tsv.gz")
     assert gzip.decompress(events.read_bytes()) == b"5100000\t0\ttrigger_2_rising\n"
+
+
+def test_numbers_are_printed_as_python_prints_them():
+    rng = np.random.default_rng(2)
+    x_px = (rng.normal(size=500) * 10.0 ** rng.integers(-5, 10, 500)).round(4) + 0
+    t_us = rng.integers(-(2**60), 2**60, 500) >> rng.integers(0, 61, 500)
+    x_px[:2], states = (np.nan, np.inf), rng.choice(["lost", "detected", None], 500)
+    samples = pd.DataFrame({"t_us": t_us, "state": states, "x_px": x_px})
+    cells = [f"{x:.4f}" if np.isfinite(x) else "n/a" for x in x_px]
+    expected = [f"{t}\t{s or 'n/a'}\t{x}" for t, s, x in zip(t_us, states, cells, strict=True)]
+    assert bytes(lines(samples, {name: name for name in samples})).decode().splitlines() == expected

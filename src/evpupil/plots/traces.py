@@ -24,7 +24,7 @@ _PANELS = {
     "x (px)": {"x_px": "pupil"},
     "y (px)": {"y_px": "pupil"},
     "axes (px)": {"major_px": "major", "minor_px": "minor"},
-    "diameter (mm)": {"diameter_mm": "pupil"},
+    "diameter (mm)": {"pupil_mm": "pupil"},
     "gaze (deg)": {"gaze_x_deg": "right", "gaze_y_deg": "down"},
     "vergence (deg)": {"vergence_deg": "vergence"},
     "confidence": {"confidence": "confidence"},

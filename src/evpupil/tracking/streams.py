@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from evpupil.errors import InputError
 from evpupil.events import Events
 from evpupil.io.events import together
-from evpupil.io.events.packets import no_longer_than
+from evpupil.io.events.packets import at_least, no_longer_than
 from evpupil.io.events.stream import EventStream, is_live, stream_events
 from evpupil.io.tracks import triggers
 from evpupil.io.tracks.eyes import BINOCULAR_ROW, EYES, eye_named_in
@@ -30,6 +30,8 @@ Source = str | os.PathLike[str]
 _READING_OPTIONS = ("size", "columns", "time_unit")
 _LONGEST_PACKET_US = 10_000_000
 """Sparse events would otherwise make one packet worth hours of rows."""
+_SMALLEST_PACKET = 2**16
+"""In events, for files: their own packets may be so small that Python takes most of the time."""
 _REPLAYED_PACKET_US = 5000
 _MAX_LIVE_SKEW_US = 10_000_000
 _LIVE_TRIGGERS_EVERY_S = 0.25
@@ -122,7 +124,8 @@ class TrackStream:
     def _arrivals(self) -> Iterator[together.Arrival]:
         replayed = self._real_time and not self.live
         span_us = _REPLAYED_PACKET_US if replayed else _LONGEST_PACKET_US
-        packets = [no_longer_than(stream, span_us) for stream in self.streams]
+        fewest = 1 if self.live else _SMALLEST_PACKET
+        packets = [no_longer_than(at_least(stream, fewest), span_us) for stream in self.streams]
         if self.live and self._pairing:
             return together.as_they_come(packets)
         arrivals = together.in_order(packets)

@@ -16,6 +16,19 @@ def no_longer_than(packets: Iterable[Events], span_us: int) -> Iterator[Events]:
             packet = packet[end:]
 
 
+def at_least(packets: Iterable[Events], count: int) -> Iterator[Events]:
+    """The same events in packets of `count` or more, but for the last."""
+    parts: list[Events] = []
+    held = 0
+    for packet in packets:
+        parts.append(packet)
+        if (held := held + len(packet)) >= count:
+            yield Events.concatenate(parts) if len(parts) > 1 else packet
+            parts, held = [], 0
+    if parts:
+        yield Events.concatenate(parts)
+
+
 def in_periods(packets: Iterable[Events], period_us: int) -> Iterator[tuple[int, Events]]:
     """The end and the events of each period that has any, counting from the first event."""
     parts: list[Events] = []

@@ -17,7 +17,7 @@ _XDF_CHANNELS = {
     "x_px": {"type": "PupilX", "coordinate_system": "image-space"},
     "y_px": {"type": "PupilY", "coordinate_system": "image-space"},
     "major_px": {"type": "Diameter", "coordinate_system": "image-space"},
-    "diameter_mm": {"type": "Diameter"},
+    "pupil_mm": {"type": "Diameter"},
     "confidence": {"type": "Confidence", "unit": "normalized"},
     "gaze_x_px": {"type": "ScreenX", "coordinate_system": "image-space"},
     "gaze_y_px": {"type": "ScreenY", "coordinate_system": "image-space"},

@@ -15,7 +15,7 @@ from evpupil.io.tracks.triggers import trigger_names, triggers_of
 def to_mne(track: pd.DataFrame, eye: str | None = None, rate_hz: float | None = None) -> Any:
     """An `mne.io.RawArray` that starts at the first row, with triggers and blinks as annotations.
 
-    Each eye has its gaze on the screen and `diameter_mm`, which MNE holds in metres; or, without
+    Each eye has its gaze on the screen and `pupil_mm`, which MNE holds in metres; or, without
     a calibration, its pupil's centre and `major_px`. Combined gaze and vergence are `misc`.
 
     Args:
@@ -33,9 +33,7 @@ def to_mne(track: pd.DataFrame, eye: str | None = None, rate_hz: float | None = 
     channels: dict[str, tuple[str, ...]] = {}
     for name, prefix in prefixes.items():
         place = prefix + "gaze_" * (f"{prefix}gaze_x_px" in samples)
-        size, unit = (
-            ("diameter_mm", "mm") if f"{prefix}diameter_mm" in samples else ("major_px", "au")
-        )
+        size, unit = ("pupil_mm", "mm") if f"{prefix}pupil_mm" in samples else ("major_px", "au")
         own: dict[str, tuple[str, ...]] = {
             f"{place}{a}_px": ("eyegaze", "px", name, a) for a in "xy"
         }

@@ -6,27 +6,23 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 
 from evpupil.errors import InputError
 from evpupil.files import atomic_path
 from evpupil.io.tracks.bids import run as shared
 from evpupil.io.tracks.bids.entities import Entities
 from evpupil.io.tracks.bids.sidecars import bids_names, describe, write_json
+from evpupil.io.tracks.bids.table import lines
 from evpupil.io.tracks.eyes import EYES, eye_record, is_binocular, named_eye
 from evpupil.io.tracks.sampling import Batches, evenly, first_and_all
 from evpupil.io.tracks.triggers import triggers_of
-from evpupil.io.tracks.writing import rounded
 
 BIDS_VERSION = "1.11.0"
-_TSV = pyarrow.csv.WriteOptions(
-    include_header=False, delimiter="\t", null_string="n/a", quoting_style="none"
-)
 
 
 def write_bids(
@@ -67,9 +63,12 @@ def write_bids(
     first_us = last_us = int(first["t_us"].iloc[0])
     with ExitStack() as stack, ThreadPoolExecutor() as pool:
         files = [stack.enter_context(_compressed(table)) for table in tables.values()]
-        for part in samples:
+        writing: Iterable[None] = ()
+        for part in samples:  # The next part is read while this one is written.
             part.attrs, last_us = {}, int(part["t_us"].iloc[-1])
-            list(pool.map(_write, files, [_table(part, names) for names in columns.values()]))
+            list(writing)
+            writing = pool.map(_write, files, repeat(part), columns.values())
+        list(writing)
         start_s = shared.start_time(root, entities, first_us, last_us, start_time_s)
         if len(triggers):
             zero_us = first_us - round(start_s * 1e6)
@@ -106,13 +105,5 @@ def _compressed(path: Path) -> Iterator[Any]:
             yield file
 
 
-def _table(samples: pd.DataFrame, columns: Mapping[str, str]) -> pa.Table:
-    numbers = {name: samples[own].to_numpy() for name, own in columns.items() if name != "state"}
-    values = rounded(numbers) | ({"state": samples[columns["state"]]} if "state" in columns else {})
-    return pa.table({name: pa.array(values[name], from_pandas=True) for name in columns})
-
-
-def _write(file: Any, table: pa.Table) -> None:
-    text = pa.BufferOutputStream()
-    pyarrow.csv.write_csv(table, text, _TSV)
-    file.write(text.getvalue())
+def _write(file: Any, samples: pd.DataFrame, columns: Mapping[str, str]) -> None:
+    file.write(lines(samples, columns))

@@ -24,7 +24,7 @@ _COLUMNS = {
     "gaze_y_px": ("Gaze on the screen, from its top edge.", "pixel"),
     "gaze_x_deg": ("Gaze to the right of the screen's centre.", "deg"),
     "gaze_y_deg": ("Gaze below the screen's centre.", "deg"),
-    "diameter_mm": ("Pupil diameter, corrected for the angle of gaze.", "mm"),
+    "pupil_mm": ("Pupil diameter, corrected for the angle of gaze.", "mm"),
     "vergence_deg": ("The angle between the eyes' lines of sight.", "deg"),
 }
 
