@@ -158,8 +158,8 @@ def _dots(axes: Axes, rows: pd.DataFrame) -> None:
     users, aside = list(rows["user"].drop_duplicates().sort_values(key=words.rank)), dodges(rows)
     for (method, protocol), own in groups(rows, "method", "protocol"):
         places = [users.index(user) + aside[method] for user in own["user"]]
-        style = {"c": colour(method), "mfc": "none" if protocol == "seen" else None, "ms": 5}
-        axes.plot(places, own["value"], "o", label=f"{method}, {protocol}", **style)
+        label, fill = f"{method}, {protocol}", "none" if protocol == "seen" else None
+        axes.plot(places, own["value"], "o", c=colour(method), mfc=fill, ms=5, label=label)
     upright = max(map(len, users)) > 3
     axes.set_xticks(range(len(users)), [u[:12] for u in users], fontsize=8, rotation=90 * upright)
     axes.set(xlabel="User", ylabel="P5 (%)", xlim=(-0.7, len(users) - 0.3))

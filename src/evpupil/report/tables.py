@@ -9,6 +9,12 @@ import pandas as pd
 from evpupil.report import words
 from evpupil.report.words import Origin
 
+CENTRE_COLUMNS = {
+    "error_px": "Error (px)",
+    **{f"p{px}": f"P{px}" for px in (1, 3, 5, 10)},
+    "found": "Found",
+    "p5_found": "P5 of found",
+}
 _HEADS = {"dataset": "Data", "protocol": "Users"}
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from evpupil.datasets.registry import DATASETS
 from evpupil.evaluation.protocols import RETRAINED
-from evpupil.tracking.methods import METHODS
+from evpupil.tracking.methods import DEFAULT_METHOD, METHODS
 
 NAMES = {
     "dataset": {name: dataset.title for name, dataset in DATASETS.items()},
@@ -52,7 +52,7 @@ NAMES = {
     "model": {
         "annotator": "Annotator (frame U-Net)",
         "pupil_unet": "PupilUNet",
-        "default": "Default model, retrained",
+        DEFAULT_METHOD: "Default model, retrained",
         "cnn_lstm": "CNN-LSTM",
     },
 }

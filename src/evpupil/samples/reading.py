@@ -157,7 +157,7 @@ def open_samples(folder: str | os.PathLike[str], split: str | None = None) -> Sa
     """
     if split not in (None, *SPLITS):
         raise InputError(f"split must be one of {', '.join(SPLITS)}, but is {split!r}")
-    indices, settings = [], {}
+    indices, settings = [], dict[str, _Settings]()
     for part in _folders(Path(folder).expanduser()):
         index, built = read_folder(part)
         surface = decay_table(build(SitsSettings, built.get("sits", {}), "sits"))

@@ -26,7 +26,7 @@ def write_table(
 ) -> None:
     """Write a table as Parquet, with any JSON values as its `attrs`."""
     marked = table.copy(deep=False)
-    marked.attrs = {_KEY: version, **attrs}
+    marked.attrs = dict([(_KEY, version), *attrs.items()])
     with atomic_path(path) as partial:
         marked.to_parquet(partial, index=False)
 

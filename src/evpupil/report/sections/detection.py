@@ -8,17 +8,10 @@ from evpupil.evaluation.detector import SAMPLE
 from evpupil.evaluation.ellipse_scores import FOUND, REFERENCE
 from evpupil.report import charts, pictures
 from evpupil.report.sources import Results
-from evpupil.report.tables import groups, headline_rows, score_table
+from evpupil.report.tables import CENTRE_COLUMNS, groups, headline_rows, score_table
 from evpupil.tracking.thesis.settings import SitsSettings
 
-_COLUMNS = {
-    "error_px": "Error (px)",
-    **{f"p{px}": f"P{px}" for px in (1, 3, 5, 10)},
-    "found": "Found",
-    "p5_found": "P5 of found",
-    "dice": "Dice",
-    "iou": "IoU",
-}
+_COLUMNS = CENTRE_COLUMNS | {"dice": "Dice", "iou": "IoU"}
 _TIMED = _COLUMNS | {"latency_ms": "Time (ms)", "n:p5": "n"}
 
 

@@ -10,19 +10,11 @@ from evpupil.datasets.dataset import Challenge
 from evpupil.datasets.registry import DATASETS
 from evpupil.report import charts, words
 from evpupil.report.sources import Results, select
-from evpupil.report.tables import Table, groups, headline_rows, score_table
+from evpupil.report.tables import CENTRE_COLUMNS, Table, groups, headline_rows, score_table
 from evpupil.tracks import STATES, rows_at
 
 _KEYS = ["dataset", "reference", "protocol", "method"]
-_ACCURACY = {
-    "error_px": "Error (px)",
-    **{f"p{px}": f"P{px}" for px in (1, 3, 5, 10)},
-    "found": "Found",
-    "p5_found": "P5 of found",
-    "held_error_px": "Held error (px)",
-    "held_p5": "Held P5",
-    "n:p5": "n",
-}
+_ACCURACY = CENTRE_COLUMNS | {"held_error_px": "Held error (px)", "held_p5": "Held P5", "n:p5": "n"}
 _SACCADES = {"saccade_error_px": "Error (px)", "saccade_p5": "P5", "n:saccade_p5": "n"}
 _RHYTHM = {
     "output_hz": "Output rate (Hz)",

@@ -8,14 +8,18 @@ from matplotlib.ticker import MaxNLocator
 from evpupil.report import charts, words
 from evpupil.report.sources import Results
 from evpupil.report.tables import Table
-from evpupil.tracking.api import SHIPPED_MODEL
+from evpupil.tracking.methods import METHODS, find_method
 from evpupil.tracking.models import Model
 
 
 def build(results: Results) -> dict[str, Any]:
     histories = {kind: pd.read_csv(path) for kind, path in results.sources.histories.items()}
     histories = {kind: history for kind, history in histories.items() if len(history)}
-    rows = [_describe("Default model, as shipped", Model(SHIPPED_MODEL, "default"), None)]
+    rows = [
+        _describe(f"{name.capitalize()} model, as shipped", Model(m.model, m.model_kind), None)
+        for name in METHODS
+        if (m := find_method(name)).model
+    ]
     for kind, path in results.sources.models.items():
         rows.append(_describe(words.name("model", kind), Model(path, kind), histories.get(kind)))
     head = ["Model", "Parameters", "File (MB)", "Epochs", "Kept", "Training", "SHA-256"]
