@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from evpupil.gaze.bridge import BlinkBridge as BlinkBridge
     from evpupil.gaze.calibration import Calibration as Calibration
     from evpupil.gaze.calibration.fitting import calibrate as calibrate
+    from evpupil.gaze.calibration.validation import correct_drift as correct_drift
+    from evpupil.gaze.calibration.validation import validate as validate
     from evpupil.gaze.movements import find_movements as find_movements
     from evpupil.gaze.screen import Screen as Screen
     from evpupil.io import read_events as read_events
@@ -37,6 +39,7 @@ _MODULES = {
     "TrackStream": "tracking.streams",
     "Tracker": "tracking.api",
     "calibrate": "gaze.calibration.fitting",
+    "correct_drift": "gaze.calibration.validation",
     "find_movements": "gaze.movements",
     "open_samples": "samples.reading",
     "read_events": "io",
@@ -45,6 +48,7 @@ _MODULES = {
     "to_pymovements": "io.tracks.toolboxes",
     "track": "tracking.api",
     "track_recording": "tracking.streams",
+    "validate": "gaze.calibration.validation",
 }
 __all__ = list(_MODULES)
 
