@@ -20,6 +20,7 @@ COMMANDS = (
     "evaluate",
     "bids",
     "calibrate",
+    "validate",
     "movements",
     "demo",
     "init",
