@@ -43,6 +43,7 @@ def test_ways_of_saving_give_the_same_table(tmp_path, text):
         ('t_us,x\n1,"1,500"\n', "decimals or thousands"),
         ("t_us,x\n1,2\n#VALUE!,2\n", "line 3: t_us is '#VALUE!'"),
         ("t_us,x\n,2\n", "line 2: t_us is empty"),
+        ("t_us,x\n1,960\n2,1.720\n", "decimals or thousands"),
         ("t_us,x\n", "no rows"),
         ("time,x\n0,1\n1500,2\n", "--time-unit"),
     ],
@@ -166,7 +167,7 @@ def test_a_writer_refuses_rows_with_other_columns(tmp_path, rows):
 
 def test_a_typographic_minus_is_read_and_any_other_bad_cell_is_named(tmp_path, rows):
     text = pd.DataFrame(rows).assign(gaze_x_deg=-0.5).to_csv(index=False)
-    (path := tmp_path / "a.csv").write_bytes(text.replace("-", "\u2212").encode())
+    (path := tmp_path / "a.csv").write_bytes(text.replace("-", "\u2212").upper().encode())
     assert read_track(path)["gaze_x_deg"].tolist() == [-0.5] * 3
     path.write_text(text.replace("-", "~"))
     with pytest.raises(InputError, match=r"line 2: gaze_x_deg is '~0\.5', not a number"):

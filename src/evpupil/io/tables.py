@@ -60,6 +60,8 @@ def read_table(
         rows = Rows(path, start, separator, header, [*found.values()], strings, full, words or {})
         if (table := to_frame(rows, found, text)).empty:
             raise InputError("has no rows")
+        for name in found.keys() - set(text):
+            _check_points(table[name].dropna().to_numpy(), header[found[name]])
     table.attrs["headers"] = {name: header[i] for name, i in found.items()}
     return table
 
@@ -122,3 +124,20 @@ def to_frame(
         for part in parts
     )
     return pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
+
+
+def _check_points(values: np.ndarray, header: str) -> None:
+    """Among 200 and 960, a lone 1.720 is more likely 1720 with its thousands marked."""
+    small = values[values % 1 != 0]
+    others = values[(values % 1 == 0) & (values >= 10)]
+    like_thousands = (small > 1) & (small < 10) & (small.round(3) == small)
+    if (
+        len(small)
+        and like_thousands.all()
+        and len(others)
+        and 100 <= others.min() <= others.max() < 1000
+    ):
+        raise InputError(
+            f"the point in {header} = {small[0]:.3f} may mark decimals or thousands; "
+            "write thousands without a mark"
+        )

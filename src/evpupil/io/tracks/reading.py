@@ -165,6 +165,8 @@ def _csv_frames(
         track = to_frame(islice(blocks, None if whole else 16), names, text)
         if index and track.empty:
             return
+        for name in (name for name in text if name.endswith("state")):
+            track[name] = track[name].str.lower()
         # Any other column may hold numbers, booleans or a user's notes.
         for name in (name for name in text if not name.endswith("state")):
             cells = track[name].str.lower().str.replace(rows.decimal, ".")
