@@ -114,6 +114,12 @@ def test_any_other_edit_does_not(digest, old, new):
     assert digest(old, new) == digest()
 
 
+def test_loading_a_library_by_name_reaches_nothing_of_ours(digest, monkeypatch):
+    loader = FILES["guess/__init__"].replace("module(name)", 'module("zlib")')
+    monkeypatch.setitem(FILES, "guess/__init__", loader)
+    assert digest(" 19\n", " 0\n") == digest()
+
+
 def test_a_job_can_leave_out_a_registrys_entries(digest):
     without = ("evpupil.named", "evpupil.eager", "evpupil.apart")
     before = digest("", "", *without)

@@ -184,12 +184,16 @@ GAZE_SCORES = {"score_blinks", "score_gaze", "score_saccades", "score_tobii"}
     ("edit", "files", "rules"),
     [
         (reword, "**/*.py", set()),
-        (change, "cli/*.py plots/video.py io/events/live.py io/tracks/lsl.py", set()),
+        (
+            change,
+            "cli/*.py plots/*.py io/events/live.py io/events/packets.py io/tracks/lsl.py",
+            set(),
+        ),
         (change, "report/templates/page.html report/charts.py", REPORT),
         (change, "datasets/ini30.py datasets/three_et.py", set()),
         (change, "datasets/e_track.py", E_TRACK),
         (change, "learning/thesis/pupil_unet.py", DETECTOR),
-        (change, "tracking/thesis/updater.py", MODEL),
+        (change, "tracking/thesis/updater.py", MODEL | {"score_blinks"}),
         (change, "tracking/default/tracker.py", MODEL | GAZE_SCORES),
         (change, "io/events/text.py", EV_EYE | ANGELOPOULOS),  # Loaded by name.
     ],

@@ -85,7 +85,8 @@ class _Module:
     def unnamed(self) -> list[_Target]:
         """What its `import_module` may load: if no string here tells, anything in its folder."""
         nodes = ast.walk(ast.Module(self._body, []))
-        if any(isinstance(node, ast.Constant) and self.named(str(node.value)) for node in nodes):
+        named = any(isinstance(n, ast.Constant) and self.named(str(n.value)) for n in nodes)
+        if named or not re.search(r'import_module\((?!"[\w.]+"\))', self._text):
             return []
         folder = self.file.parent if self.file.is_relative_to(PACKAGE) else PACKAGE
         paths = (file.relative_to(PACKAGE.parent) for file in folder.rglob("*.py"))
