@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 import evpupil
-from evpupil.gaze.calibration.validation import correct_drift, validate
 from evpupil.io.tracks.eyes import EYES
 from evpupil.simulation.binocular import simulate_both
 from evpupil.simulation.movements import Slip
@@ -60,20 +59,22 @@ def score(seed: int) -> dict[str, float]:
 
     def error_deg(calibration: evpupil.Calibration, part: slice) -> float:
         rows = track[track["t_us"].between(t_us[part.start], t_us[part.stop])]
-        gaze = calibration.stream().table(rows, check=False)
+        gaze = calibration.apply(rows)
         true_px = SCREEN.to_pixels(true_deg[gaze["t_us"] // 1000])
         return np.nanmean(SCREEN.error_deg(gaze[["gaze_x_px", "gaze_y_px"]].to_numpy(), true_px))
 
     # Leaving out the users whose calibration is refused would flatter it, so they are only counted.
     nine, five = (evpupil.calibrate(track, targets[:n], SCREEN, 0, np.inf) for n in (9, 5))
-    gaze = nine.stream().table(track, check=False)
+    gaze = nine.apply(track)
     resting = gaze[(gaze["t_us"] < t_us[FAR.stop]) & (gaze["t_us"] % SHOWING_US > 600_000)]
     diameters = resting.groupby(resting["t_us"] // SHOWING_US)[[f"{e}_pupil_mm" for e in EYES]]
     shares = diameters.median() / [eye.truth["diameter_mm"].mean() for eye in eyes]
     scores = {
         "nine_deg": error_deg(nine, OTHERS),
         "five_deg": error_deg(five, OTHERS),
-        "validated_deg": validate(track, targets[OTHERS], nine, 0)["accuracy_deg"][-6:].mean(),
+        "validated_deg": evpupil.validate(track, targets[OTHERS], nine, 0)["accuracy_deg"][
+            -6:
+        ].mean(),
         "diameter_range_%": 100 * ((shares.max() - shares.min()) / shares.mean()).mean(),
         "diameter_sd_%": 100 * (shares.std() / shares.mean()).mean(),
         "diameter_error_%": 100 * (shares.mean() - 1).abs().mean(),
@@ -81,7 +82,9 @@ def score(seed: int) -> dict[str, float]:
         "refusals": 0,
     }
     try:
-        scores["corrected_deg"] = error_deg(correct_drift(track, targets[DRIFT], nine, 0), AFTER)
+        scores["corrected_deg"] = error_deg(
+            evpupil.correct_drift(track, targets[DRIFT], nine, 0), AFTER
+        )
     except evpupil.InputError:
         scores |= {"corrected_deg": scores["slipped_deg"], "refusals": 1}
     for count in (9, 5):

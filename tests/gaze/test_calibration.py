@@ -301,6 +301,12 @@ def test_pupils_that_cannot_be_of_the_calibrated_eye_are_refused(track, calibrat
         list(map(calibration.stream(), np.array_split(as_rows(other, ROW), 2000)))
 
 
+def test_a_small_slip_or_a_lenient_calibration_still_gives_gaze(track, nine, calibration):
+    lenient = calibrate(track, nine, SCREEN, 0, max_error_deg=np.inf)
+    for fitted, shift_px in ((calibration, -6), (lenient, 40)):
+        assert fitted.apply(track.assign(y_px=track["y_px"] + shift_px))["gaze_x_px"].count() > 0
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_five_points_give_gaze_elsewhere_within_a_degree(watch, nine, seed):
     five = nine.loc[[0, 1, 2, 4, 7]].assign(t_us=1_500_000 * np.arange(5))

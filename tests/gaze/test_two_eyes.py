@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evpupil import BlinkBridge, Calibration, InputError, Screen, calibrate
-from evpupil.gaze.calibration.validation import correct_drift, validate
+from evpupil import BlinkBridge, Calibration, InputError, Screen, calibrate, correct_drift, validate
 from evpupil.io.tracks.eyes import BINOCULAR_ROW, one_eye
 
 SCREEN = Screen(1920, 1080, 531, 299, 600)

@@ -2,9 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evpupil import InputError, Screen, calibrate
+from evpupil import InputError, Screen, calibrate, correct_drift, validate
 from evpupil.gaze.calibration.fitting import fit_calibration
-from evpupil.gaze.calibration.validation import correct_drift, validate
 from evpupil.simulation.subject import Subject
 
 SCREEN = Screen(1920, 1080, 531, 299, 600)

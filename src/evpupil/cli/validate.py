@@ -88,7 +88,7 @@ def _describe(scores: pd.DataFrame, estimated: bool) -> None:
         )
         mean = part[MEASURES].mean()
         print(
-            f"{eye or 'gaze'}: accuracy {mean['accuracy_deg']:.2f} degrees "
+            f"{eye or 'gaze'!s}: accuracy {mean['accuracy_deg']:.2f} degrees "
             f"(worst {part['accuracy_deg'].max():.2f}), RMS {mean['rms_deg']:.3f}, "
             f"SD {mean['sd_deg']:.3f}, data loss {mean['data_loss']:.0%}\n"
         )

@@ -30,7 +30,7 @@ def plot_validation(path: str | os.PathLike[str], scores: pd.DataFrame, title: s
         targets = screen.to_degrees(part[["x_px", "y_px"]])
         gazes = screen.to_degrees(part[["gaze_x_px", "gaze_y_px"]])
         ax.plot(*np.stack([targets, gazes]).transpose(2, 0, 1), color=colour, linewidth=0.8)
-        label = f"{eye or 'gaze'}: {part['accuracy_deg'].mean():.2f}°"
+        label = f"{eye or 'gaze'!s}: {part['accuracy_deg'].mean():.2f}°"
         ax.plot(*gazes.T, "o", color=colour, markersize=4 if main else 3, label=label)
     for target, gaze, (_, row) in zip(targets, gazes, part.iterrows(), strict=True):
         ax.add_patch(Circle(gaze, row["sd_deg"], color=_MAIN_COLOUR, alpha=0.25, linewidth=0))

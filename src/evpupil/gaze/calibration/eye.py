@@ -18,8 +18,9 @@ PUPIL_DEPTH_MM = 10.3
 CAMERA_DISTANCE_MM = 55.0
 """From that centre to the lens, unless the user says otherwise."""
 
-_OFF_THE_BALL_PX = 2.0
-_CONTRARY_SHAPE = 4.0  # In units of the shapes' scatter.
+# A slip of some 10 degrees passes these, so that its track can still be had and corrected.
+_OFF_THE_BALL_RADII = 0.1
+_CONTRARY_SQUASH, _CONTRARY_SCATTERS = 0.25, 4.0
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class EyeModel:
         checks: Each target, in order of showing.
         shapes: None if the track's ellipses said nothing of the eyeball.
         aside_mm: How far the eye is to the right of the point that faces the screen's centre.
+        lenient: Whether it was made with no limit on its error. No pupils are then refused.
         sensor: The sensor's width and height, where the track said so.
         camera: Its name in the recording, likewise.
         eye: `left` or `right`, likewise.
@@ -52,6 +54,7 @@ class EyeModel:
     checks: tuple[TargetCheck, ...]
     shapes: Shapes | None = None
     aside_mm: float = 0.0
+    lenient: bool = False
     camera_distance_mm: float = CAMERA_DISTANCE_MM
     sensor: tuple[int, int] | None = None
     camera: str | None = None
@@ -91,8 +94,11 @@ class EyeModel:
     def contradicts(self, pupils_px: NDArray, squashed: NDArray) -> NDArray[np.bool_]:
         """Which pupils lie off the eyeball, or have a shape that it cannot show at their place."""
         off_px = np.hypot(*(self.eyeball.pupils(self.eyeball.look(pupils_px)) - pupils_px).T)
-        misfits = self.shapes.misfits(pupils_px, squashed) if self.shapes else 0
-        return (off_px > _OFF_THE_BALL_PX) | (misfits > _CONTRARY_SHAPE)
+        contrary = off_px > _OFF_THE_BALL_RADII * self.eyeball.radius_px()
+        if self.shapes:
+            limit = max(_CONTRARY_SCATTERS, _CONTRARY_SQUASH / self.shapes.scatter)
+            contrary |= self.shapes.misfits(pupils_px, squashed) > limit
+        return contrary
 
     def check_source(self, record: Mapping[Any, Any]) -> None:
         """Refuse a track whose record names another sensor size, `camera` or `eye`."""
@@ -141,5 +147,6 @@ _PLAIN: dict[str, type] = {
     "camera": str,
     "sensor": tuple,
     "aside_mm": float,
+    "lenient": bool,
     "camera_distance_mm": float,
 }

@@ -70,7 +70,7 @@ def fit_eye(
     shapes = None
     if pupils.shape[1] > 3:
         shapes = Shapes.fit(pupils_px[used], pupils[used, 3:] @ (1, 1j), fits.radius_px)
-    return EyeModel(fits.fit(used), checks, shapes, aside_mm)
+    return EyeModel(fits.fit(used), checks, shapes, aside_mm, lenient=not strict)
 
 
 def _check_error(error_deg: float, gazes: NDArray, max_error_deg: float) -> None:

@@ -49,6 +49,10 @@ class Eyeball(NamedTuple):
         axis = np.cross(*(p[:2, :3] - np.outer(p[:2, 3] / p[2, 3], p[2, :3])))
         return self.side * axis / np.linalg.norm(axis)
 
+    def radius_px(self) -> float:
+        """About the radius of the ball's image."""
+        return float(self.px_per_radian(np.eye(3)[2:])[0])
+
     def px_per_radian(self, gazes: NDArray) -> NDArray[np.float64]:
         """How far a turn moves the pupil from each gaze (n, 3), where it is not foreshortened."""
         p, depths = self.projection, gazes @ self.projection[2, :3] + self.projection[2, 3]

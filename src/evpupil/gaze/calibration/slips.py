@@ -52,7 +52,7 @@ def check_steady(fits: Fits, used: NDArray[np.bool_], numbers: NDArray) -> None:
         shift_px, cost = fits.slip(kept, shares)
         size_px, noise = math.hypot(*shift_px), _noise(cost, 2 * kept.sum() - 2)
         if noise < _NOISIEST and math.degrees(size_px / fits.radius_px) > _HARMLESS_DEG:
-            gain = (steady - cost) / min(noise, _noise(steady, 2 * used.sum()))
+            gain = (steady - cost) / min(noise, _noise(steady, 2 * int(used.sum())))
             gain += _COST_OF_A_MISS * (kept.sum() - used.sum())
             slips.append((gain, f"by {size_px:.0f} px, {when}", int(kept.sum())))
     if slips and max(slips)[0] > np.interp(count, *_SIGNIFICANT):

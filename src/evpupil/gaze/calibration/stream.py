@@ -37,7 +37,7 @@ class GazeStream:
         self._prefixes = PREFIXES if len(eyes) == 2 else ("",)
         self._state = constants, columns.new_history(), bridge._memory if bridge else None
         self._contrary: list[list[bool]] = [[] for _ in eyes]
-        self._due_us: float = -np.inf
+        self._due_us: float = np.inf if eyes[0].lenient else -np.inf
 
     def __call__(self, rows: NDArray) -> NDArray:
         """The rows of `Tracker.feed`, with the calibration's columns."""
@@ -73,7 +73,11 @@ class GazeStream:
         values = np.empty((len(added), len(track)))
         for start in range(0, len(track), _BATCH_ROWS):
             batch = track.iloc[start : start + _BATCH_ROWS]
-            if check and {"t_us", *(self._prefixes[0] + n for n in SHAPE_COLUMNS)} <= set(batch):
+            if (
+                check
+                and self._due_us < np.inf
+                and {"t_us", *(self._prefixes[0] + n for n in SHAPE_COLUMNS)} <= set(batch)
+            ):
                 self._check(batch)
             t_us = batch["t_us"].to_numpy(np.int64) if timed else np.zeros(len(batch), np.int64)
             words = np.column_stack([t_us.view(float), batch.reindex(columns=names).astype(float)])

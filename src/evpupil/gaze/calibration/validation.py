@@ -103,7 +103,7 @@ def _corrected(
         screen.directions(targets_px, model.aside_mm),
     )
     shift_px = np.median(fixations[:, :2] - wanted_px, axis=0)
-    size_deg = np.degrees(np.hypot(*shift_px) / model.eyeball.px_per_radian(gazes).mean())
+    size_deg = np.degrees(np.hypot(*shift_px) / model.eyeball.radius_px())
     if size_deg > _LARGEST_DRIFT_DEG:
         raise InputError(f"{refusal}: at {size_deg:.0f} degrees it is too large; calibrate again")
 
@@ -154,7 +154,7 @@ def _offset(track: pd.DataFrame, shown: pd.DataFrame, calibration: Calibration) 
     eyes = dict(zip(calibration.eyes, map(Pupils, each_eye(track).values()), strict=True))
     model, pupils = max(eyes.items(), key=lambda eye: len(eye[1].t_us))
     wanted_px = model.pupils_at(calibration.screen, shown[POSITION].to_numpy())
-    px_per_deg = np.radians(model.eyeball.px_per_radian(np.eye(3)[2:])[0])
+    px_per_deg = np.radians(model.eyeball.radius_px())
     followed = {}
     for offset_us in likely_offsets([pupils], shown):
         shifts_px = pupils.fixations(settled(shown) + offset_us)[:, :2] - wanted_px
