@@ -10,12 +10,12 @@ import sys
 
 import polars as pl
 
+import evpupil
 from evpupil.io import read_track
-from evpupil.io.tracks.toolboxes import to_pymovements
 
 PIXELS_PER_DEGREE = 2
 
-gaze = to_pymovements(read_track(sys.argv[1]))
+gaze = evpupil.to_pymovements(read_track(sys.argv[1]))
 if "position" not in gaze.columns:
     gaze.samples = gaze.samples.with_columns(position=pl.col("pixel") / PIXELS_PER_DEGREE)
 # From neighbouring rows alone, a hundredth of a degree of jitter would be 10 degrees a second.

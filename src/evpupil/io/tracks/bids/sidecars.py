@@ -62,9 +62,11 @@ def describe(record: Mapping[Any, Any], names: dict[str, str], eye: str) -> dict
         sidecar["MaximalCalibrationError"] = errors["max_error_deg"]
     else:
         sidecar["SampleCoordinateSystemDescription"] = "Pixels of the eye camera; not calibrated."
+    # Of two eyes, only the combined gaze is bridged.
+    bridged = calibration.get("bridged") and eye not in calibration.get("eyes", {})
     for name, bids_name in names.items():
         description, units = _COLUMNS[name]
-        if name.startswith("gaze_") and calibration.get("bridged"):
+        if name.startswith("gaze_") and bridged:
             description += " It is a guess in the states blink and lost, and partly so just after."
         sidecar[bids_name] = {"Description": description} | ({"Units": units} if units else {})
     return sidecar
