@@ -103,6 +103,8 @@ def test_faults_are_reported_and_recorded(evpupil):
         (["--method", "thesis"], 1, "needs a model"),
         (["--calibration", __file__], 1, "not a calibration"),
         (["--bridge-blinks"], 1, "needs --calibration"),
+        (["--offline", "--lsl", "pupil"], 1, "later events"),
+        (["--eye", "third"], 1, "left, right or both"),
         (["--size", "big"], 1, "346x260"),
         (["-o", "pupil.xlsx"], 1, ".csv or .parquet"),
         (["--method", "magic"], 2, "magic"),

@@ -75,7 +75,7 @@ class LiveTrackWriter(TrackWriter):
             self.path.unlink() if is_csv(self.path) else shutil.rmtree(self.path)
             side_file(self.path).unlink()
         elif is_csv(self.path):
-            self._save_record(self._record(rows=self.rows))
+            self._save_record(self._record())
         else:
             self._join_parts()
 
@@ -124,7 +124,7 @@ class LiveTrackWriter(TrackWriter):
                 for group in batched(parts, _PARTS_PER_ROW_GROUP, strict=False):
                     tables = [pq.ParquetFile(part).read(use_threads=False) for part in group]
                     writer.write_table(pa.concat_tables(tables))
-                writer.add_key_value_metadata({RECORD_KEY: self._record(rows=self.rows)})
+                writer.add_key_value_metadata({RECORD_KEY: self._record()})
             sync(partial)
             folder = self.path.rename(partial.with_suffix(".parts"))
         shutil.rmtree(folder)

@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 
 PARQUET_OPTIONS: dict[str, Any] = {"compression": "zstd", "use_dictionary": list(STATE_COLUMNS)}
 _BATCH_ROWS = 2**15
-_COUNTED_ON_WRITING = ("rows", "unfinished")
 
 
 class TrackWriter:
@@ -91,7 +90,7 @@ class TrackWriter:
             return
         with self._files:
             self._writer.write_table(self._table())
-            record = self._record(rows=self.rows)
+            record = self._record()
             if is_csv(self.path):
                 with atomic_path(side_file(self.path)) as partial:
                     partial.write_text(record)
@@ -105,9 +104,11 @@ class TrackWriter:
         self._waiting += rows.astype(self._check.dtype, copy=False).tobytes()
         self.rows += len(rows)
 
-    def _record(self, **progress: object) -> str:
-        info = {key: value for key, value in [*self.info.items()] if key not in _COUNTED_ON_WRITING}
-        return json.dumps(info | progress, indent=2) + "\n"
+    def _record(self, unfinished: bool = False) -> str:
+        info = self.info | {"unfinished": True}  # A copy, as another thread may add to it.
+        if not unfinished:
+            del info["unfinished"]
+        return json.dumps(info, indent=2) + "\n"
 
     def _table(self) -> pyarrow.Table:
         """Take the waiting rows."""
