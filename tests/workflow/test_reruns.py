@@ -191,7 +191,7 @@ GAZE_SCORES = {"score_blinks", "score_gaze", "score_saccades", "score_tobii"}
         ),
         (change, "report/templates/page.html report/charts.py", REPORT),
         (change, "datasets/ini30.py datasets/three_et.py", set()),
-        (change, "datasets/e_track.py", E_TRACK),
+        (change, "datasets/e_track.py", E_TRACK | GAZE_SCORES | {"test_annotator"}),
         (change, "learning/thesis/pupil_unet.py", DETECTOR),
         (change, "tracking/thesis/updater.py", MODEL | {"score_blinks"}),
         (change, "tracking/default/tracker.py", MODEL | GAZE_SCORES),

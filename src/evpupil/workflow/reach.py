@@ -84,9 +84,10 @@ class _Module:
     @cached_property
     def unnamed(self) -> list[_Target]:
         """What its `import_module` may load: if no string here tells, anything in its folder."""
-        nodes = ast.walk(ast.Module(self._body, []))
-        named = any(isinstance(n, ast.Constant) and self.named(str(n.value)) for n in nodes)
-        if named or not re.search(r'import_module\((?!"[\w.]+"\))', self._text):
+        tree = ast.Module(self._body, [])
+        texts = (str(node.value) for node in ast.walk(tree) if isinstance(node, ast.Constant))
+        named = any(map(self.named, texts))
+        if named or not re.search(r"import_module\((?!'[\w.]+'\))", ast.unparse(tree)):
             return []
         folder = self.file.parent if self.file.is_relative_to(PACKAGE) else PACKAGE
         paths = (file.relative_to(PACKAGE.parent) for file in folder.rglob("*.py"))
