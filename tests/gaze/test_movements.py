@@ -4,8 +4,9 @@ import pytest
 
 from evpupil import calibrate, find_movements
 from evpupil.datasets.gaze_targets import SCREEN
-from evpupil.evaluation.saccades import saccade_scores, true_saccades
+from evpupil.evaluation.saccades import partners, saccade_scores, true_saccades
 from evpupil.gaze.movements import COLUMNS
+from evpupil.gaze.movements.runs import spans
 
 
 def drawn(yaw_deg, step_us=1000):
@@ -55,9 +56,8 @@ def test_a_blink_yields_no_saccade():
     assert found.loc[1, ["start_us", "stop_us"]].tolist() == [330_000, 430_000]
 
 
-def test_a_detection_that_corrects_the_estimate_is_no_saccade():
+def test_a_step_from_one_millisecond_to_the_next_is_no_saccade():
     track = drawn(np.r_[np.zeros(300), np.full(300, 2.5)])
-    track.loc[300, "state"] = "detected"
     assert list(find_movements(track)["kind"]) == ["fixation"]
 
 
@@ -101,6 +101,80 @@ def test_rows_that_events_pace_may_be_sparse_only_while_the_eye_is_still():
 def test_a_glide_is_a_pursuit():
     found = find_movements(drawn(np.linspace(0, 15, 1000)))
     assert list(found["kind"]) == ["pursuit"]
+
+
+def test_a_catch_up_saccade_stands_out_from_a_pursuit():
+    found = find_movements(drawn(0.02 * np.arange(700) + jump() / 5))
+    assert list(found["kind"]) == ["pursuit", "saccade", "pursuit"]
+
+
+def test_a_pursuit_may_end_in_a_fixation_without_a_saccade():
+    found = find_movements(drawn(np.linspace(0, 16, 2000).clip(max=8)))
+    assert list(found["kind"]) == ["pursuit", "fixation"]
+    assert found["stop_us"][0] == pytest.approx(1e6, abs=1.5e5)
+
+
+def test_drift_is_no_pursuit():
+    found = find_movements(drawn(0.4 * np.sin(np.arange(4000) / 200)))
+    assert list(found["kind"]) == ["fixation"]
+
+
+def test_an_oscillation_follows_its_saccade():
+    t_ms = (np.arange(700) - 340).clip(0)
+    found = find_movements(drawn(jump() - 0.8 * np.sin(t_ms / 7) ** 2 * np.exp(-t_ms / 15)))
+    assert list(found["kind"]) == ["fixation", "saccade", "pso", "fixation"]
+    assert found["start_us"][2] == found["stop_us"][1] == pytest.approx(340e3, abs=3e3)
+    assert 10 < found["duration_ms"][2] <= 35
+
+
+@pytest.mark.parametrize(
+    ("least_deg", "kinds"),
+    [
+        (None, ["fixation", "microsaccade", "fixation"]),
+        (0.3, ["fixation", "saccade", "fixation"]),
+        (1, ["fixation"]),
+    ],
+)
+def test_small_saccades_are_microsaccades_unless_a_limit_is_given(least_deg, kinds):
+    gaze = jump()[::2] / 20 + np.random.default_rng(0).normal(0, 0.02, 350)
+    assert list(find_movements(drawn(gaze), min_amplitude_deg=least_deg)["kind"]) == kinds
+
+
+@pytest.mark.parametrize("rate_hz", [30, 60, 250, 2000])
+@pytest.mark.parametrize("noise_deg", [0.01, 0.1])
+def test_noise_makes_no_movements_at_any_rate(rate_hz, noise_deg):
+    t_ms = np.arange(0, 4000, 1000 / rate_hz)
+    gaze = np.interp(t_ms - 1700, np.arange(700), jump())
+    track = drawn(gaze, round(1e6 / rate_hz))
+    track[["gaze_x_deg", "gaze_y_deg"]] += np.random.default_rng(0).normal(
+        0, noise_deg, (len(t_ms), 2)
+    )
+    assert list(find_movements(track)["kind"]) == ["fixation", "saccade", "fixation"]
+
+
+def test_a_long_slow_saccade_is_whole():
+    gaze = -30 * np.cos(np.pi * np.clip((np.arange(1500) - 600) / 200, 0, 1))
+    found = find_movements(drawn(gaze)).query("kind != 'fixation'")
+    assert found["amplitude_deg"].tolist() == pytest.approx([60], abs=0.3)
+
+
+def test_two_eyes_are_combined_if_calibrated_and_otherwise_listed_apart():
+    left, right = drawn(jump()), drawn(np.r_[jump()[:500], np.full(200, np.nan)])
+    eyes = left.set_index("t_us").add_prefix("left_"), right.set_index("t_us").add_prefix("right_")
+    both = pd.concat(eyes, axis=1).reset_index()
+    apart = find_movements(both.filter(regex="^(?!.*gaze)"))
+    assert apart.query("kind == 'saccade'")["eye"].tolist() == ["left", "right"]
+    both[["gaze_x_deg", "gaze_y_deg"]] = left[["gaze_x_deg", "gaze_y_deg"]]
+    assert list(find_movements(both)["kind"]) == ["fixation", "saccade", "fixation"]
+    pd.testing.assert_frame_equal(find_movements(both, eye="right"), find_movements(right))
+
+
+def test_saccades_agree_with_a_human_coder(real):
+    rows = np.load(real / "gaze-traces" / "irf" / "lookAtPoint_EL_S4.npy")
+    found = find_movements(drawn(rows["x"]).assign(gaze_y_deg=rows["y"]))
+    found = found[found["kind"].isin(["saccade", "microsaccade"])]
+    coded = pd.DataFrame(1000 * spans(rows["evt"] == 2), columns=["start_us", "stop_us"])
+    assert (partners(found, coded) >= 0).sum() >= 0.95 * max(len(found), len(coded))
 
 
 @pytest.mark.parametrize("rows", [0, 1, 5])

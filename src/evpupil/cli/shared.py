@@ -93,25 +93,6 @@ def reading(size: Size, camera: Camera, columns: Columns, time_unit: TimeUnit) -
     }
 
 
-def protect_inputs(output: Path, *inputs: Path | None) -> None:
-    """Refuse an output that is a folder, or is one of the inputs under any name."""
-    if output.is_dir():
-        raise InputError(f"{output} is a folder; give the name of a file")
-    if output.exists() and any(path and path.exists() and path.samefile(output) for path in inputs):
-        raise InputError(f"{output} is an input, and is never overwritten; give another output")
-
-
-def protect_others(output: Path, kind: str, mark: bytes) -> None:
-    """Refuse to replace a file unless it is an earlier result, with `mark` near its start."""
-    if output.is_file():
-        with output.open("rb") as file:
-            start = file.read(64)
-        if start and mark not in start:
-            raise InputError(
-                f"{output} exists and is not {kind}; give another output, or remove it"
-            )
-
-
 @contextmanager
 def progress(expected: int | None) -> Iterator[Callable[[int], object]]:
     """Gives a function that shows how many events are done, on the main process's terminal."""

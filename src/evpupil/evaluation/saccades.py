@@ -11,7 +11,8 @@ from evpupil.datasets.recording import Recording
 from evpupil.errors import InputError
 from evpupil.evaluation.nine_points import nine_point_calibration
 from evpupil.evaluation.tables import Scorecard, Trial, origin
-from evpupil.gaze.movements import find_movements, spans
+from evpupil.gaze.movements import find_movements
+from evpupil.gaze.movements.runs import spans
 from evpupil.gaze.screen import angle_between, directions
 from evpupil.io.tracks.reading import read_track
 from evpupil.metrics import Scores, match_scores
@@ -66,14 +67,14 @@ def saccade_scores(found: pd.DataFrame, true: pd.DataFrame) -> Scores:
     The true amplitude decides whether a pair counts, so one near the limit is not both a miss and
     a false alarm. True saccades that a blink hides are left out, since a blink yields no saccade.
     """
-    partner = _partners(found, true)
+    partner = partners(found, true)
     counts = ((true["amplitude_deg"] > SMALLEST_DEG) & ~true["hidden"]).to_numpy()
     matched = int(counts[partner[partner >= 0]].sum())
     false = int(((partner < 0) & (found["amplitude_deg"] > SMALLEST_DEG)).sum())
     return match_scores(matched, matched + false, int(counts.sum()))
 
 
-def _partners(found: pd.DataFrame, true: pd.DataFrame) -> NDArray[np.intp]:
+def partners(found: pd.DataFrame, true: pd.DataFrame) -> NDArray[np.intp]:
     """For each found saccade, the free true one that it overlaps most, or -1."""
     partner, free = np.full(len(found), -1), np.ones(len(true), bool)
     starts, stops = true["start_us"].to_numpy(), true["stop_us"].to_numpy()
