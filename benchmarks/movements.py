@@ -168,6 +168,9 @@ def simulated(options):
         found = evpupil.find_movements(calibration.apply(track).query("t_us >= 10e6"))
         found = found[found["kind"].isin(["saccade", "microsaccade"])]
         true = true_saccades(truth.query("t_us >= 10e6"))
+        sizes = track["major_px"] / np.interp(track["t_us"], truth["t_us"], truth["major_px"])
+        flags = evpupil.quality(calibration.apply(track))["flags"][0] or "no flags"
+        print(f"user {seed}: pupil size {(sizes - 1).abs().mean():.0%} off; {flags}", flush=True)
         partner = partners(found, true)
         small = (true["amplitude_deg"].between(0.3, 1) & ~true["hidden"]).to_numpy()
         false = ((partner < 0) & found["amplitude_deg"].between(0.3, 1)).sum()

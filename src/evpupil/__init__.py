@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from evpupil.gaze.calibration.validation import correct_drift as correct_drift
     from evpupil.gaze.calibration.validation import validate as validate
     from evpupil.gaze.movements import find_movements as find_movements
+    from evpupil.gaze.quality import quality as quality
     from evpupil.gaze.screen import Screen as Screen
     from evpupil.io import read_events as read_events
     from evpupil.io import stream_events as stream_events
@@ -42,6 +43,7 @@ _MODULES = {
     "correct_drift": "gaze.calibration.validation",
     "find_movements": "gaze.movements",
     "open_samples": "samples.reading",
+    "quality": "gaze.quality",
     "read_events": "io",
     "stream_events": "io",
     "to_mne": "io.tracks.toolboxes",

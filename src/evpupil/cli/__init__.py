@@ -22,6 +22,7 @@ COMMANDS = (
     "calibrate",
     "validate",
     "movements",
+    "quality",
     "demo",
     "init",
 )

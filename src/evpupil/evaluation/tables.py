@@ -9,6 +9,7 @@ import pandas as pd
 
 from evpupil.datasets.recording import Recording
 from evpupil.files import atomic_path
+from evpupil.io.tables import as_text
 from evpupil.metrics import Score, Scores, pool
 
 POOLED = "all"
@@ -106,10 +107,8 @@ def join_metrics(folders: Iterable[Path], output: Path) -> None:
 
 
 def _write_csv(table: pd.DataFrame, output: Path) -> None:
-    # A spreadsheet would run a name that starts like a formula.
-    table = table.replace(r"^(?=['=+@\t\r-])", "'", regex=True)
     with atomic_path(output) as path:
-        table.to_csv(path, index=False, float_format="%.8g")
+        as_text(table).to_csv(path, index=False, float_format="%.8g")
 
 
 def _read_csv(path: Path, **options: Any) -> pd.DataFrame:

@@ -126,6 +126,11 @@ def to_frame(
     return pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
 
 
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """With an apostrophe before any text that a spreadsheet would run as a formula."""
+    return table.replace(r"^(?=['=+@\t\r-])", "'", regex=True)
+
+
 def _check_points(values: np.ndarray, header: str) -> None:
     """Among 200 and 960, a lone 1.720 is more likely 1720 with its thousands marked."""
     small = values[values % 1 != 0]
