@@ -184,20 +184,22 @@ scales:
 #   tolerance_px: 0.01  # The iteration ends at a step this small. Ours.
 #   max_iterations: 20  # Ours.
 
-# clips:  # The simulated part of the training data.
-#   clips: 1920  # Each of another subject, 1.5 s long.
+# clips:  # The simulated part of the default model's training data.
+#   clips: 2560  # Each of another subject, 1.5 s long.
 #   jobs: 16  # The clips are simulated in this many parts.
+#   blink_share: 0.3  # Of the clips, in which the eye blinks about once a second.
+#   traces: null  # The folder of IRF's gaze traces, which some clips then repeat.
 
-# # The default tracker's model, for `weights` and comparison.retrain_default. All is ours.
+# # The default tracker's network, for `weights` and comparison.retrain_default. All is ours.
 # default_model:
-#   recorded_share: 0.25  # Of each batch, from datasets instead of simulated clips.
+#   recorded_share: 0.18  # Of each batch, from datasets instead of simulated clips.
 #   training:
-#     epochs: 30  # At most.
-#     batch_size: 128  # Samples per step of the optimiser.
+#     epochs: 16  # At most.
+#     batch_size: 192  # Samples per step of the optimiser.
 #     micro_batch: 0  # Samples at once on a CPU, or per 8 GB of a GPU; 0: the whole batch.
-#     epoch_samples: 80000  # Samples drawn per epoch; 0: each training sample once.
+#     epoch_samples: 200000  # Samples drawn per epoch; 0: each training sample once.
 #     optimiser: muon  # adam, adamw or muon.
-#     learning_rate: 0.004
+#     learning_rate: 0.003
 #     weight_decay: 0.05
 #     schedule: cosine  # constant, plateau or cosine.
 #     plateau_factor: 0.5  # The rate is multiplied by this on a plateau,
@@ -208,6 +210,10 @@ scales:
 #     mixed_precision: true  # 16-bit arithmetic, on GPUs and on CPUs that have bfloat16.
 #     threads: 1  # CPU threads. Not from -j, as the rounding of sums depends on it.
 #     start_from: null  # An .onnx file that this stage wrote, to train on from; null: start afresh.
+
+# default_filter:  # The fitting of the default tracker's filter, once its network is trained.
+#   sequences: 240  # Simulated, each of another subject, 3 s long.
+#   steps: 400
 
 # comparison:  # Which trackers are compared, and on how much.
 #   # Per dataset, the thesis's test recording and the unseen users first; 0: all.

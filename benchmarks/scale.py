@@ -132,7 +132,7 @@ def networks(scratch):
     print(f"annotation: {compare(lambda: predict(frames), rounds=3)[0]:.3g} s a frame")
     print(f"memory for both: {peak_mb():.0f} MB")
 
-    simulate_clips(scratch / "clips", range(8))
+    simulate_clips(scratch / "clips", range(8), blink_share=0.3)
     settings = briefly(DefaultModelSettings(), epochs=2, epoch_samples=2048)
     train_default([scratch / "clips"], paths[0], paths[1], paths[3], settings)
     print_rate("the default model", paths[1])

@@ -34,7 +34,9 @@ class Dropouts:
         latest_us = self._recent[-1][-1] if self._recent else t_us[0]
         found: list[int] = []
         settled, start = len(t_us), 0
-        if t_us[-1] - latest_us >= SHORTEST_DROPOUT_US:
+        if t_us[-1] - latest_us >= SHORTEST_DROPOUT_US and (  # Every 64th time rules most out.
+            np.diff(t_us[::64], prepend=latest_us, append=t_us[-1]).max() >= SHORTEST_DROPOUT_US
+        ):
             intervals = np.diff(t_us, prepend=latest_us)
             for at in np.flatnonzero(intervals >= SHORTEST_DROPOUT_US).tolist():
                 self._remember(t_us[start:at])

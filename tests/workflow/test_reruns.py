@@ -23,7 +23,8 @@ SCORES = REPORT | {"join_metrics"}
 TRACKS = SCORES | {"track_recording", "test_tracker"}
 MODEL = TRACKS | {"test_detector"}
 DETECTOR = MODEL | {"train_detector"}
-RETRAINED = MODEL | {"retrain_default"}
+FILTER = MODEL | {"fit_filter"}
+RETRAINED = FILTER | {"retrain_default"}
 E_TRACK = DETECTOR | RETRAINED | {"e_track_samples"}
 SAMPLES = DETECTOR | RETRAINED | {"ev_eye_samples"}
 DONUTS = SAMPLES | {"donuts"}
@@ -58,6 +59,7 @@ RERUNS = {
     "thesis_tracker": TRACKS,
     "clips": RETRAINED | {"simulate_clips"},
     "default_model": RETRAINED,
+    "default_filter": FILTER,
     "gaze_simulation": ANGELOPOULOS | {"simulate_angelopoulos"},
     **dict.fromkeys(["event_frames", "blink_box", "gaze_targets"], EVENT_FRAMES),
     **dict.fromkeys(["cnn_lstm", "across_users", "within_user"], CNN_LSTM),
@@ -83,7 +85,7 @@ def leaves(values, prefix=""):
     for key, value in values.items():
         if isinstance(value, dict):
             yield from leaves(value, f"{prefix}{key}.")
-        elif not (prefix and key in ("seed", "start_from")):
+        elif not (prefix and key in ("seed", "start_from", "traces")):
             yield prefix + key, value
 
 
@@ -194,7 +196,7 @@ GAZE_SCORES = {"score_blinks", "score_gaze", "score_saccades", "score_tobii"}
         (change, "datasets/e_track.py", E_TRACK | GAZE_SCORES | {"test_annotator"}),
         (change, "learning/thesis/pupil_unet.py", DETECTOR),
         (change, "tracking/thesis/updater.py", MODEL | {"score_blinks"}),
-        (change, "tracking/default/tracker.py", MODEL | GAZE_SCORES),
+        (change, "tracking/default/tracker.py", FILTER | GAZE_SCORES),
         (change, "io/events/text.py", EV_EYE | ANGELOPOULOS),  # Loaded by name.
     ],
     ids=lambda value: value if isinstance(value, str) else "",

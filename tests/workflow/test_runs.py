@@ -131,4 +131,4 @@ def test_bad_input_gets_a_message(project, tmp_path):
 
 def test_the_weights_that_ship_learn_from_clips_and_e_track_alone(finished):
     outcome = finished.run("weights", "-n", "--forceall")
-    assert set(outcome.jobs) == {"simulate_clips", "e_track_samples", "weights"}
+    assert set(outcome.jobs) == {"simulate_clips", "e_track_samples", "train_default", "weights"}

@@ -16,6 +16,7 @@ detector:
   whole_epochs: 0
   training: {epochs: 2, batch_size: 4, epoch_samples: 8, check_every: 1, threads: 1}
 clips: {clips: 3, jobs: 1}
+default_filter: {sequences: 1, steps: 1}
 default_model:
   training: {epochs: 1, epoch_samples: 16, batch_size: 8, threads: 1}
 comparison: {max_recordings: 1, retrain_default: true}

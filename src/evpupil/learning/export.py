@@ -73,6 +73,15 @@ def export(
         partial.write_bytes(graph.SerializeToString())
 
 
+def copy_with_facts(source: Path, path: Path, facts: Mapping[str, Any]) -> None:
+    """Write what `export` wrote once more, with more facts or other ones."""
+    graph = onnx.load_from_string(source.read_bytes())
+    (stored,) = (entry for entry in graph.metadata_props if entry.key == METADATA_KEY)
+    stored.value = json.dumps(json.loads(stored.value) | dict(facts))
+    with atomic_path(path) as partial:
+        partial.write_bytes(graph.SerializeToString())
+
+
 def load_weights(model: nn.Module, path: str | os.PathLike[str]) -> dict[str, Any]:
     """Give a model the weights that `export` wrote for one like it.
 

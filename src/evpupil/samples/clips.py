@@ -1,87 +1,124 @@
-"""Simulated samples for the default model: short clips of many subjects, with exact truth."""
+"""Simulated data for the default model: short clips of many subjects, with exact truth."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from evpupil.ellipse import Ellipse
 from evpupil.events import Events
-from evpupil.samples.settings import FIRST_BLINKING
 from evpupil.samples.shards import write_samples
-from evpupil.simulation.movements import pursuit_targets, saccade_targets
 from evpupil.simulation.recording import simulate
 from evpupil.simulation.scenes import simulate_scene
 from evpupil.simulation.subject import Subject
-from evpupil.tracking.default.hot_pixels import without_hot_pixels
-from evpupil.tracking.default.view import SPAN
+from evpupil.simulation.targets import Trace, mixed_targets
+from evpupil.tracking.default.crop import PUPILS_ACROSS, SPAN
+from evpupil.tracking.default.denoise import denoised
 
-CLIP_S = 1.5
+DATASET = "clips"
+CLIP_S, SEQUENCE_S = 1.5, 3.0
 WINDOWS = 160
 """Samples from each clip."""
 FIRST_SUBJECT = 2**40
 """Above the seed of any simulated dataset's user, so that no model meets its test users here."""
 
+_FAINT_CONTRAST, _FAINT_BLUR_MM = 2.5, 0.2
+_IRISES_ACROSS = 1.2, 2.1
+"""The least width of a crop, around a clear pupil and around a faint one."""
 
-def simulate_clips(folder: str | os.PathLike[str], clips: range) -> None:
-    """Write the samples of these clips. A clip's number alone decides what it shows."""
-    write_samples(folder, map(_clip, clips))
+
+def simulate_clips(
+    folder: str | os.PathLike[str],
+    clips: Iterable[int],
+    blink_share: float,
+    traces: Sequence[Trace] = (),
+) -> None:
+    """Write the samples of these clips. A clip's number alone decides who is in it.
+
+    Args:
+        blink_share: Of the clips, in which the eye blinks about once a second.
+        traces: Recorded eye movements, which some of the clips repeat.
+    """
+    write_samples(folder, (_clip(number, blink_share, traces) for number in clips))
 
 
-def _clip(number: int) -> tuple[Events, list[dict[str, Any]]]:
+def simulate_sequence(number: int, traces: Sequence[Trace] = ()) -> tuple[Events, pd.DataFrame]:
+    """A longer clip of a subject who is in no other, and its open pupil every millisecond."""
+    seed = 2 * FIRST_SUBJECT + number
+    rng = np.random.default_rng([seed, 4])
+    subject = _subject(seed, rng, wide_share=0.65)
+    if rng.random() < 0.25:
+        subject = subject.but(reflexes_per_s=0.6)
+    events, truth = _record(subject, rng, SEQUENCE_S, traces)
+    return events, truth[~truth["blink"]]
+
+
+def _clip(
+    number: int, blink_share: float, traces: Sequence[Trace]
+) -> tuple[Events, list[dict[Any, Any]]]:
     seed = FIRST_SUBJECT + number
     rng = np.random.default_rng([seed, 4])
     split = "train" if number % 31 else "validation"
-    about: dict[str, Any] = {"dataset": "clips", "user": number, "split": split}
-    if rng.random() < 0.1:
-        events = without_hot_pixels(simulate_scene(seed))[: 4 * SPAN]
-        stops = np.geomspace(500, max(len(events), 500), WINDOWS // 2).astype(int)
+    about: dict[str, Any] = {"dataset": DATASET, "participant": str(number), "split": split}
+    if rng.random() < 0.13:
+        events = denoised(simulate_scene(seed))[: 4 * SPAN]
+        stops = np.geomspace(200, max(len(events), 200), WINDOWS // 2).astype(int)
         nothing = about | dict.fromkeys(Ellipse._fields, np.nan) | {"scene": "other"}
-        return events, [nothing | _window(stop) for stop in stops if stop <= len(events)]
+        return events, [nothing | {"count": stop} for stop in stops if stop <= len(events)]
 
-    dot = pursuit_targets if rng.random() < 0.25 else saccade_targets
-    targets = dot(rng, CLIP_S, dwell_s=rng.uniform(0.3, 1.2))
-    blinking = number >= FIRST_BLINKING
-    field = rng.uniform(0.7, 1.6 if blinking else 1.3)
-    targets = targets._replace(yaw_deg=field * targets.yaw_deg, pitch_deg=field * targets.pitch_deg)
-    recording = simulate(_subject(seed, rng, blinking), targets, CLIP_S, seed=0)
-    events, truth = without_hot_pixels(recording.events), recording.truth
-    truth = truth.assign(scene=np.where(truth["blink"], "shut", "open"), **about)
+    # Crops are turned and inverted at random, so the clips need not be.
+    subject = _subject(seed, rng, wide_share=0.88)
+    subject = subject.but(inverted=False, roll_deg=(subject.camera.roll_deg + 25) % 50 - 25)
+    if rng.random() < blink_share:
+        subject = subject.but(blinks_per_s=1.5)
+    elif rng.random() < 0.02:  # An artificial eye on a test bench: a dark disc, and little else.
+        bare = {"upper_lid_mm": 25, "lower_lid_mm": 25, "half_width_mm": 35, "texture": 0}
+        grey = subject.anatomy.sclera_grey
+        subject = subject.but(**bare, iris_grey=grey, blinks_per_s=0, glints=0)
+    events, truth = _record(subject, rng, CLIP_S, traces)
+    events = denoised(events)
     stops = np.searchsorted(events.t_us, truth["t_us"], side="right")
-    # Moments are drawn as the tracker looks: by the square root of the event rate.
-    odds = np.sqrt(np.diff(stops, prepend=0) + 1.0) * (stops >= 100) + 1e-9
-    chosen = np.sort(rng.choice(len(truth), WINDOWS, replace=False, p=odds / odds.sum()))
-    rows = truth[[*about, *Ellipse._fields, "visible", "scene"]].iloc[chosen].to_dict("records")
-    return events, list(_located(rows, stops[chosen]))
-
-
-def _subject(seed: int, rng: np.random.Generator, blinking: bool) -> Subject:
-    subject = Subject.draw(seed, str(rng.choice(["left", "right"])), wide=rng.random() < 0.8)
-    if blinking:
-        return replace(subject, habits=replace(subject.habits, blinks_per_s=1.5))
-    if rng.random() > 0.02:
-        return subject
-    # An artificial eye on a test bench: a dark disc, and little else.
-    grey = subject.anatomy.sclera_grey
-    anatomy = replace(
-        subject.anatomy,
-        iris_grey=grey,
-        texture=0,
-        upper_lid_mm=25,
-        lower_lid_mm=25,
-        half_width_mm=35,
+    # Moments are drawn as the tracker infers: by the square root of the event rate.
+    odds = np.sqrt(np.diff(stops, prepend=0) + 1.0) * (stops >= 100)
+    count = min(WINDOWS, np.count_nonzero(odds))
+    chosen = np.sort(rng.choice(len(truth), count, False, odds / odds.sum())) if count else []
+    rows = truth[["t_us", *Ellipse._fields, "visible"]].assign(
+        **about,
+        # A lid that merely hangs low hides the pupil too, but leaves the eye open.
+        scene=np.where(truth["blink"] & (truth["closure"] > 0.2), "shut", "open"),
+        roll_deg=subject.camera.roll_deg,
+        side_px=np.maximum(PUPILS_ACROSS * truth["major_px"], _least_side_px(subject)),
+        count=stops,
     )
-    habits, camera = replace(subject.habits, blinks_per_s=1e-3), replace(subject.camera, glints=0)
-    return replace(subject, anatomy=anatomy, habits=habits, camera=camera)
+    return events, rows.iloc[chosen].to_dict("records")
 
 
-def _located(rows: list, stops: np.ndarray) -> Iterator[dict[str, Any]]:
-    return (row | _window(stop) for row, stop in zip(rows, stops, strict=True) if stop)
+def _subject(seed: int, rng: np.random.Generator, wide_share: float) -> Subject:
+    side, wide = str(rng.choice(["left", "right"])), bool(rng.random() < wide_share)
+    subject = Subject.draw(seed, side, wide)
+    if rng.random() < (0.35 if _is_faint(subject) else 0.04):
+        return Subject.draw(seed, side, wide, size=(640, 480))
+    return subject
 
 
-def _window(stop: int) -> dict[str, int]:
-    # Longer than a view's span, as training also thins the events.
-    count = min(stop, 4 * SPAN)
-    return {"start": stop - count, "count": count}
+def _record(
+    subject: Subject, rng: np.random.Generator, duration_s: float, traces: Sequence[Trace]
+) -> tuple[Events, pd.DataFrame]:
+    """The events, and the truth while the pupil's centre is on the sensor."""
+    targets = mixed_targets(rng, duration_s, traces)
+    events, _, _, truth = simulate(subject, targets, duration_s, seed=0, frames=False)
+    inside = truth["x_px"].between(0, events.width) & truth["y_px"].between(0, events.height)
+    return events, truth[inside]
+
+
+def _is_faint(subject: Subject) -> bool:
+    contrast = abs(np.log(subject.anatomy.iris_grey / subject.anatomy.pupil_grey))
+    blur_mm = subject.camera.blur_px / subject.camera.px_per_mm
+    return bool(contrast < np.log(_FAINT_CONTRAST) or blur_mm > _FAINT_BLUR_MM)
+
+
+def _least_side_px(subject: Subject) -> float:
+    iris_px = 2 * subject.anatomy.iris_radius_mm * subject.camera.px_per_mm
+    return iris_px * _IRISES_ACROSS[_is_faint(subject)]

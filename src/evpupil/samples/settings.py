@@ -4,9 +4,6 @@ from typing import Annotated
 
 from evpupil.typed_settings import Count, between, settings
 
-FIRST_BLINKING = 960
-"""In the clips from this number on, the eye blinks about once a second and looks further aside."""
-
 
 @settings
 class SplitSettings:

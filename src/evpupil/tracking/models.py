@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from evpupil.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 differs only in the default model, which has fewer outputs and no `filter`."""
 METADATA_KEY = "evpupil"
 """The ONNX metadata entry that holds a JSON object with `format`, `kind` and the model's facts."""
 
@@ -71,9 +72,9 @@ class Model:
             version, found = metadata["format"], metadata["kind"]
         except KeyError, TypeError, ValueError:
             raise InputError(f"{self.path} is an ONNX model, but not one of evpupil's") from None
-        if version != FORMAT_VERSION:
+        if version not in range(1, FORMAT_VERSION + 1):
             raise InputError(
-                f"{self.path} has model format {version}, but this evpupil reads format "
+                f"{self.path} has model format {version}, but this evpupil reads up to "
                 f"{FORMAT_VERSION}; upgrade evpupil, or train the model again"
             )
         if found != kind:

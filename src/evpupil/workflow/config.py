@@ -19,7 +19,7 @@ from evpupil.gaze.settings import (
     TargetSettings,
 )
 from evpupil.learning.cnn_lstm.settings import GazeProtocol
-from evpupil.learning.default.settings import ClipSettings, DefaultModelSettings
+from evpupil.learning.default.settings import ClipSettings, DefaultModelSettings, FilterSettings
 from evpupil.learning.settings import AnnotatorSettings, PupilUNetSettings
 from evpupil.samples.settings import ChoiceSettings, DonutSettings, SplitSettings
 from evpupil.simulation.settings import EvEyeSimulation, SimulatedUsers
@@ -50,6 +50,7 @@ SECTIONS: dict[str, Any] = {
     "thesis_tracker": ThesisTrackerSettings,
     "clips": ClipSettings,
     "default_model": DefaultModelSettings,
+    "default_filter": FilterSettings,
     "comparison": Comparison,
     "gaze_simulation": GazeSimulation,
     "event_frames": FrameSettings,

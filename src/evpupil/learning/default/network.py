@@ -1,12 +1,12 @@
-"""The default method's network: from a view to an ellipse, its error and the eye's state."""
+"""The default method's network: from a crop to an ellipse, its error and the eye's state."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from evpupil.tracking.default.crop import CHANNELS, SIDE
 from evpupil.tracking.default.detector import SCENES
-from evpupil.tracking.default.view import CHANNELS, SIDE
 
 STRIDE = 8
 GRID = SIDE // STRIDE
@@ -14,13 +14,17 @@ _TYPICAL_SIZE = 2.5
 
 
 class Answer(NamedTuple):
-    """The network's outputs for a batch, in cells from the view's centre."""
+    """The network's outputs for a batch, in cells from the crop's centre."""
 
-    ellipse: Tensor  # (batch, 5), as in `Sighting`.
+    ellipse: Tensor  # (batch, 5), as in `Measurement`.
     log_error: Tensor  # (batch,)
     visible_logit: Tensor  # (batch,)
     scene_logits: Tensor  # (batch, len(SCENES))
-    heat_logits: Tensor  # (batch, GRID * GRID): which part of the view holds the centre.
+    log_shape_error: Tensor  # (batch,)
+    context: Tensor  # (batch,)
+    inverted_logit: Tensor  # (batch,)
+    roll: Tensor  # (batch, 2)
+    heat_logits: Tensor  # (batch, GRID * GRID): which part of the crop holds the centre.
 
 
 class PupilNet(nn.Module):
@@ -55,6 +59,7 @@ class PupilNet(nn.Module):
         self.verdict = nn.Sequential(
             nn.Linear(128 + 64, 96), nn.ReLU(), nn.Linear(96, 2 + len(SCENES))
         )
+        self.rig = nn.Sequential(nn.Linear(128 + 64, 64), nn.ReLU(), nn.Linear(64, 5))
         ticks = STRIDE * (torch.arange(GRID) - (GRID - 1) / 2)
         centres = torch.zeros(GRID, GRID, 5)
         centres[..., 0], centres[..., 1], centres[..., 2] = ticks, ticks[:, None], _TYPICAL_SIZE
@@ -63,24 +68,31 @@ class PupilNet(nn.Module):
 
     def answer(self, counts: Tensor) -> Answer:
         """The raw outputs for event counts (batch, SIDE, SIDE, CHANNELS)."""
-        fine = self.fine(counts.float().sqrt().permute(0, 3, 1, 2))
+        device = counts.device.type  # The root of 32 bits would take a fifth of a training step.
+        mixed = torch.is_autocast_enabled(device)
+        kind = torch.get_autocast_dtype(device) if mixed else torch.float32
+        fine = self.fine(counts.to(kind).sqrt().permute(0, 3, 1, 2))
         coarse = self.coarse(fine)
         places = self.places(fine + self.down(coarse)).flatten(2).transpose(1, 2)
         gist = self.gist(coarse)
-        with torch.autocast(counts.device.type, enabled=False):  # 16 bits would blur the centre.
+        with torch.autocast(device, enabled=False):  # 16 bits would blur the centre.
             places = places.float()
             heat, offsets = self.proposals(places).split([1, 5], dim=2)
             weights = heat.transpose(1, 2).softmax(2)
             ellipse = (weights @ (self.centres + offsets * self.reach))[:, 0]
-            verdict = self.verdict(torch.cat([gist.float(), (weights @ places)[:, 0]], dim=1))
-        return Answer(ellipse, verdict[:, 0], verdict[:, 1], verdict[:, 2:], heat[..., 0])
+            summary = torch.cat([gist.float(), (weights @ places)[:, 0]], dim=1)
+            verdict, rig = self.verdict(summary), self.rig(summary)
+        eye = verdict[:, 0], verdict[:, 1], verdict[:, 2:]
+        return Answer(ellipse, *eye, rig[:, 0] - 2, rig[:, 1], rig[:, 2], rig[:, 3:], heat[..., 0])
 
     def forward(self, counts: Tensor) -> Tensor:
-        """The fields of a `Sighting` for each view, in cells."""
+        """The fields of a `Measurement` for each crop, in cells."""
         answer = self.answer(counts)
-        error, visible = answer.log_error.exp(), answer.visible_logit.sigmoid()
+        eye = answer.log_error.exp(), answer.visible_logit.sigmoid()
+        rig = answer.log_shape_error.exp(), answer.context, (answer.inverted_logit / 2).tanh()
         scenes = answer.scene_logits.softmax(1)
-        return torch.cat([answer.ellipse, error[:, None], visible[:, None], scenes], dim=1)
+        parts = answer.ellipse, torch.stack(eye, 1), scenes, torch.stack(rig, 1), answer.roll
+        return torch.cat(parts, dim=1)
 
 
 class _Residual(nn.Module):

@@ -1,4 +1,4 @@
-"""Asks the network about a view, and finds the pupil by zooming in from the whole sensor."""
+"""Runs the network on a crop, and finds the pupil by zooming in from the whole sensor."""
 
 import math
 from typing import NamedTuple
@@ -6,29 +6,34 @@ from typing import NamedTuple
 from evpupil.ellipse import Ellipse
 from evpupil.events import Events
 from evpupil.tracking.default import edge_fit
-from evpupil.tracking.default.hot_pixels import without_hot_pixels
-from evpupil.tracking.default.view import SPAN, Memory, View, count_events
+from evpupil.tracking.default.crop import PUPILS_ACROSS, SPAN, History, Roi, count_events
+from evpupil.tracking.default.denoise import denoised
 from evpupil.tracking.models import Model
 
 SCENES = ("open", "shut", "quiet", "other")
-"""What a view may show: an eye, open or shut; only noise; or something else, or another part."""
+"""What a crop may show: an eye, open or shut; only noise; or something else, or another part."""
 OPEN, SHUT, QUIET, OTHER = range(len(SCENES))
 
-MAX_DOUBT = 0.12
-"""A pupil counts as found when its expected error is under this share of its diameter."""
+MAX_UNCERTAINTY = 0.12
+"""A lone detection counts when its expected error is under this share of the diameter."""
+_ROLL_STEP = math.pi / 4
 
 
-class Sighting(NamedTuple):
-    """The network's answer about one view, in the sensor's pixels.
+class Measurement(NamedTuple):
+    """The network's answer about one crop, in the sensor's pixels.
 
     The shape is held in a form that can be averaged: `size` is the logarithm of the axes'
     geometric mean, and (`stretch_cos`, `stretch_sin`) points along twice the major axis's angle,
-    with a length of half the logarithm of the axes' ratio.
+    with a length of half the logarithm of the axes' ratio. Models of format 1 end at `other`.
 
     Attributes:
         error_px: The distance to the true centre that the network expects.
         visible: The share of the pupil that the lids leave uncovered.
         open, shut, quiet, other: The probabilities of `SCENES`.
+        shape_error: The sum of the errors in size and stretch that it expects.
+        context: The logarithm of how much wider than usual its next crop should be.
+        inverted: From -1 if the sensor's polarity is the usual one, to 1 if it is swapped.
+        roll_cos, roll_sin: The direction of the eye's horizontal, shorter if that is unclear.
     """
 
     x_px: float
@@ -42,32 +47,54 @@ class Sighting(NamedTuple):
     shut: float
     quiet: float
     other: float
+    shape_error: float
+    context: float
+    inverted: float
+    roll_cos: float
+    roll_sin: float
 
     @property
-    def doubt(self) -> float:
-        """The expected error as a share of the pupil's diameter."""
-        return self.error_px / math.exp(self.size)
+    def eye(self) -> float:
+        """The probability of an eye, open or shut."""
+        return self.open + self.shut
 
     @property
-    def eye(self) -> bool:
-        """Whether the view shows an eye, open or shut."""
-        return self.open + self.shut > 0.5
-
-    @property
-    def found(self) -> bool:
-        """Whether this is a visible pupil at a place worth reporting."""
-        return self.open > 0.5 and self.doubt < MAX_DOUBT
+    def side_px(self) -> float:
+        """Of the crop that suits this pupil."""
+        stretch = math.hypot(self.stretch_cos, self.stretch_sin)
+        return PUPILS_ACROSS * math.exp(self.size + stretch + self.context)
 
     @property
     def ellipse(self) -> Ellipse:
-        return to_ellipse(*self[:5])
+        stretch = math.hypot(self.stretch_cos, self.stretch_sin)
+        angle = math.degrees(math.atan2(self.stretch_sin, self.stretch_cos)) / 2
+        axes = math.exp(self.size + stretch), math.exp(self.size - stretch)
+        return Ellipse.from_axes(self.x_px, self.y_px, *axes, angle)
+
+    def frames(self, roi: Roi) -> bool:
+        """Whether the crop that this came from was already the one that suits it."""
+        closer = roi.moved(self.x_px, self.y_px, self.side_px)
+        shift_cells = math.dist(closer[:2], roi[:2]) / closer.cell_px
+        return shift_cells < 3 and 0.8 < closer.cell_px / roi.cell_px < 1.25
 
 
-def to_ellipse(x: float, y: float, size: float, stretch_cos: float, stretch_sin: float) -> Ellipse:
-    """The ellipse that the first five fields of a `Sighting` describe."""
-    stretch, angle = math.hypot(stretch_cos, stretch_sin), math.atan2(stretch_sin, stretch_cos)
-    axes = math.exp(size + stretch), math.exp(size - stretch)
-    return Ellipse.from_axes(x, y, *axes, math.degrees(angle) / 2)
+class Mounting:
+    """How the camera is turned and which way its polarity is, by the measurements' votes."""
+
+    def __init__(self) -> None:
+        self._roll, self._inverted = 1 + 0j, -1.0  # One vote for the usual.
+
+    def vote(self, measurement: Measurement, weight: float = 1) -> None:
+        """Older votes fade, so that a wrong start is soon outvoted."""
+        weight *= measurement.eye
+        roll = complex(measurement.roll_cos, measurement.roll_sin)
+        self._roll += weight * (roll - 0.02 * self._roll)
+        self._inverted += weight * (measurement.inverted - 0.02 * self._inverted)
+
+    def upright(self, roi: Roi) -> Roi:
+        """The same place, as the network has mostly seen eyes."""
+        roll = _ROLL_STEP * round(math.atan2(self._roll.imag, self._roll.real) / _ROLL_STEP)
+        return Roi(*roi[:3], roll, self._inverted > 0)
 
 
 class DefaultDetector:
@@ -78,30 +105,39 @@ class DefaultDetector:
 
     def detect(self, events: Events) -> Ellipse | None:
         """The pupil at the last event, or None."""
-        recent = without_hot_pixels(events[-2 * SPAN :])
-        memory = Memory(*recent.columns[1:], len(recent), len(recent))
-        sighting = self.search(memory, View.whole(events.width, events.height))
-        if not sighting.found:
+        recent = denoised(events[-2 * SPAN :])
+        history = History(*recent.columns[1:], len(recent), len(recent))
+        roi, mounting = Roi.whole(events.width, events.height), Mounting()
+        for _ in range(3):
+            found = self.measure(history, roi)
+            if found.frames(roi) or found.eye < 0.2:
+                break
+            mounting.vote(found, weight=2)
+            roi = mounting.upright(roi.moved(found.x_px, found.y_px, found.side_px))
+        if not (found.open > 0.5 and found.error_px < MAX_UNCERTAINTY * math.exp(found.size)):
             return None
-        pupil, newest = sighting.ellipse, slice(-edge_fit.EVENTS, None)
+        pupil, newest = found.ellipse, slice(-edge_fit.EVENTS, None)
         return Ellipse(*edge_fit.fit_centre(recent.x[newest], recent.y[newest], *pupil), *pupil[2:])
 
-    def look(self, memory: Memory, view: View) -> Sighting:
+    def measure(self, history: History, roi: Roi) -> Measurement:
         """Run the network once."""
-        (answers,) = self._model.run(count_events(*memory, *view))
-        x, y, size, cos, sin, error, *shares = answers[0].tolist()
-        cell = view.cell_px
-        x_px, y_px = view.x_px + cell * x, view.y_px + cell * y
-        return Sighting(x_px, y_px, size + math.log(cell), cos, sin, cell * error, *shares)
-
-    def search(self, memory: Memory, view: View) -> Sighting:
-        """Look at `view`, then closer wherever that points, until the pupil is well framed."""
-        sighting = self.look(memory, view)
-        for _ in range(2):
-            closer = View.around(*sighting.ellipse[:3])
-            shift_cells = math.dist(closer[:2], view[:2]) / closer.cell_px
-            framed = shift_cells < 3 and 0.8 < closer.cell_px / view.cell_px < 1.25
-            if framed or sighting.open + sighting.shut < 0.2:
-                break
-            view, sighting = closer, self.look(memory, closer)
-        return sighting
+        answer = self._model.run(count_events(*history, *roi))[0][0].tolist()
+        x, y, size, stretch_cos, stretch_sin, error = answer[:6]
+        shape_error, context, inverted, *roll = answer[11:] or (0.05 + error / 8, 0, 0, 0, 0)
+        turn = complex(math.cos(roi.roll), math.sin(roi.roll))
+        place = complex(*roi[:2]) + roi.cell_px * complex(x, y) * turn
+        stretch, level = complex(stretch_cos, stretch_sin) * turn**2, complex(*roll) * turn
+        return Measurement(
+            place.real,
+            place.imag,
+            size + math.log(roi.cell_px),
+            stretch.real,
+            stretch.imag,
+            roi.cell_px * error,
+            *answer[6:11],
+            shape_error,
+            context,
+            -inverted if roi.inverted else inverted,
+            level.real,
+            level.imag,
+        )

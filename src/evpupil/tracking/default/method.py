@@ -4,9 +4,16 @@ from pathlib import Path
 
 from evpupil.tracking.default.detector import DefaultDetector
 from evpupil.tracking.default.tracker import DefaultTracker
-from evpupil.tracking.methods import Method
+from evpupil.tracking.methods import Method, Setup, StreamTracker
 
 SHIPPED_MODEL = Path(__file__).parents[2] / "weights" / "default.onnx"
+
+
+def _offline_tracker(setup: Setup) -> StreamTracker:
+    from evpupil.tracking.default.offline import OfflineTracker  # SciPy is slow to import.
+
+    return OfflineTracker(setup)
+
 
 METHOD = Method(
     model_kind="default",
@@ -15,4 +22,5 @@ METHOD = Method(
     model=SHIPPED_MODEL,
     rate_hz=1000,
     finds_blinks=True,
+    offline_tracker=_offline_tracker,
 )

@@ -1,175 +1,164 @@
-"""Joins the network's sightings with the compiled loop's estimate, and decides the state."""
+"""The causal tracker: the compiled filter, with the network run whenever that asks for it."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evpupil.ellipse import Ellipse
+from evpupil.compiled import compiled
 from evpupil.events import Events
+from evpupil.metrics import Scores
 from evpupil.tracking.default import loop
-from evpupil.tracking.default.detector import DefaultDetector, Sighting
-from evpupil.tracking.default.estimate import Estimate, Interval
-from evpupil.tracking.default.hot_pixels import HotPixels
-from evpupil.tracking.default.view import SPAN, Memory, View
+from evpupil.tracking.default.crop import SPAN, History
+from evpupil.tracking.default.denoise import Denoiser
+from evpupil.tracking.default.detector import DefaultDetector, Measurement, Mounting
+from evpupil.tracking.default.fusion import conclude
+from evpupil.tracking.default.parameters import INITIAL, PARAMETERS, to_vector
+from evpupil.tracking.default.state import STATE
+from evpupil.tracking.default.supervisor import Supervisor, Verdict
 from evpupil.tracking.methods import Setup
-from evpupil.tracks import BLINK, DETECTED, LOST, ROW, lost_rows, make_rows
+from evpupil.tracks import ROW, lost_rows, make_rows
+
+TOLERANCE = 0.05
+"""Confidence is a half when the expected error is this share of the diameter."""
+LONGEST_LOST_US = 1_000_000
+"""A longer dropout is one `lost` row."""
 
 _ROWS_AT_ONCE = 2**14
+_NOTHING = np.zeros(len(Measurement._fields))
 
-# The network is asked again when events times microseconds since its last answer reach these.
-# So its cost grows only as the square root of the event rate.
-PATIENCE = 4e7
-ALERT_PATIENCE = 5e6
-"""While a lid is on the pupil, to time a blink well, and while the confidence is under a half."""
-SEARCH_PATIENCE = 1e6
-"""At first when there is no pupil; it grows with each fruitless search, up to `PATIENCE`."""
 
-UNSURE = 0.08
-"""An expected error above this share of the diameter is a reason to search elsewhere too."""
-WARY_SEARCHES = 5
-"""After something that is surely no eye, it takes this many searches to believe in one again."""
-BLINK_ODDS = 3
-"""A blink takes these odds of a shut eye, as a doubtful position is of more use than none."""
-LEAST_PUPIL_PX = 15
-"""A smaller pupil's events pull no harder than this one's, or the outline would shake."""
+class Inference(NamedTuple):
+    """One run of the network, after the first `events` of a packet, and all that it changed."""
+
+    events: int
+    t_us: int
+    measurement: Measurement
+    verdict: Verdict
+    reach_px: float
+    near_share: float
+
+
+class Filter:
+    """One pass over events in order of time, giving the values of `fusion.write_row` at each tick.
+
+    Attributes:
+        log: If it is set to a list, each `Inference` is appended.
+    """
+
+    def __init__(self, setup: Setup, start_us: int, mounting: Mounting | None = None) -> None:
+        assert setup.rate_hz
+        self._detector, self._area = DefaultDetector(setup.model), setup.width * setup.height
+        self.supervisor = Supervisor(setup.width, setup.height, mounting)
+        self.log: list[Inference] | None = None
+        self.states = np.zeros(1, STATE)
+        state = self._state = self.states[0]
+        parameters = to_vector(setup.model.metadata.get("filter", INITIAL))
+        state["parameters"], state["period_us"] = parameters.view(PARAMETERS), 1e6 / setup.rate_hz
+        state["start_us"] = start_us
+        self._history = tuple(np.zeros(SPAN, kind) for kind in (np.uint16, np.uint16, np.uint8))
+        self._rows = np.empty(_ROWS_AT_ONCE, np.int64), np.empty((_ROWS_AT_ONCE, loop.ROW_VALUES))
+        self.skip_to(start_us)
+
+    def run(self, packet: Events, keep: NDArray[np.bool_]) -> tuple[NDArray, NDArray]:
+        """The times and values of the ticks before the last event."""
+        parts, taken, written, columns = [], 0, 0, packet.columns
+        while True:
+            reason, taken, written = loop.advance(
+                self.states, self._history, columns, keep, taken, self._rows, written
+            )
+            if reason == loop.INFER:
+                self._infer(taken)
+                continue
+            parts.append((self._rows[0][:written].copy(), self._rows[1][:written].copy()))
+            if reason == loop.PACKET_DONE:
+                break
+            written = 0
+        if len(parts) == 1:
+            return parts[0]
+        return np.concatenate([part[0] for part in parts]), np.vstack([part[1] for part in parts])
+
+    def skip_to(self, t_us: int) -> None:
+        """Start afresh at this time, with no rows for the ticks before it."""
+        state = self._state
+        row = math.ceil((t_us - int(state["start_us"])) / state["period_us"])
+        state["row"], state["row_us"] = row, state["start_us"] + round(row * state["period_us"])
+        state["now_us"], state["length"] = t_us, 0
+        conclude(self.states, _NOTHING, *self.supervisor.restart())
+
+    def _infer(self, taken: int) -> None:
+        state, supervisor = self._state, self.supervisor
+        roi = supervisor.roi(*state["mean"][:2].tolist())
+        history = History(*self._history, int(state["end"]), int(state["length"]))
+        found = self._detector.measure(history, roi)
+        verdict = supervisor.judge(found, roi)
+        conclude(self.states, np.array(found), *verdict)
+        near = supervisor.side_px / 2, min(supervisor.side_px**2 / self._area, 1)
+        state["reach_px"], state["near_share"] = near
+        if self.log is not None:
+            self.log.append(Inference(taken, int(state["now_us"]), found, verdict, *near))
 
 
 class DefaultTracker:
     """A row at every tick of a clock that starts at the first event."""
 
     def __init__(self, setup: Setup) -> None:
-        width, height, model, rate_hz, _ = setup
-        assert rate_hz
-        self._detector, self._whole = DefaultDetector(model), View.whole(width, height)
-        self._memory = (
-            np.zeros(SPAN, np.uint16),
-            np.zeros(SPAN, np.uint16),
-            np.zeros(SPAN, np.uint8),
-        )
-        self._states = np.zeros(1, loop.STATE)
-        self._state = self._states[0]
-        self._state["period_us"] = 1e6 / rate_hz
-        self._rows = (
-            np.empty(_ROWS_AT_ONCE, np.int64),
-            np.empty((_ROWS_AT_ONCE, 6)),
-            np.empty(_ROWS_AT_ONCE, np.int64),
-        )
-        self._hot_pixels: HotPixels | None = None
-        self._estimate: Estimate | None = None
-        self._sensor_area, self._count_at_look, self._wary = width * height, 0, 0
+        self._setup, self._denoiser = setup, Denoiser(setup.width, setup.height)
+        self._filter: Filter | None = None
+        self._start_us = self._latest_us = 0
 
     def feed(self, packet: Events) -> NDArray[np.void]:
         """The rows that are complete now. A row is, once an event later than it has arrived."""
         if not len(packet):
             return np.empty(0, ROW)
-        if self._hot_pixels is None:
-            start_us = packet.t_us[0]
-            self._hot_pixels = HotPixels(packet.width, packet.height, start_us)
-            for field in ("start_us", "row_us", "now_us"):
-                self._state[field] = start_us
-            self._restart()
-        keep, columns = self._hot_pixels.keep(packet), packet.columns
-        parts, taken, written = [], 0, 0
-        while True:
-            reason, taken, written = loop.follow(
-                self._states, self._memory, columns, keep, taken, self._rows, written
-            )
-            if reason == loop.LOOK:
-                self._look()
-            else:
-                parts.append(make_rows(*(column[:written] for column in self._rows)))
-                written = 0
-                if reason == loop.PACKET_DONE:
-                    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        if self._filter is None:
+            self._start_us = int(packet.t_us[0])
+            self._filter = Filter(self._setup, self._start_us)
+        self._latest_us = packet.t_us[-1]
+        return to_rows(*self._filter.run(packet, self._denoiser.keep(packet)))
 
     def interrupt(self, until_us: int) -> NDArray[np.void]:
-        state = self._state
-        start_us, period_us = int(state["start_us"]), float(state["period_us"])
-        first, stop = int(state["row"]), math.ceil((until_us - start_us) / period_us)
-        brief = until_us - state["now_us"] <= 1_000_000
-        ticks = np.arange(first, stop if brief else min(stop, first + 1))
-        state["row"], state["row_us"] = stop, start_us + round(stop * period_us)
-        state["now_us"] = until_us
-        self._restart()
-        return lost_rows(start_us + np.rint(ticks * period_us).astype(np.int64))
+        assert self._filter
+        self._filter.skip_to(until_us)
+        return dropout_rows(self._setup, self._start_us, int(self._latest_us), until_us)
 
     def finish(self) -> NDArray[np.void]:
         return np.empty(0, ROW)
 
-    def costs(self) -> dict:
+    def costs(self) -> Scores:
         return {}
 
-    def _restart(self) -> None:
-        self._state["count"], self._estimate, self._wary = 0, None, 0
-        self._announce(LOST, SEARCH_PATIENCE)
 
-    def _look(self) -> None:
-        state, estimate = self._state, self._estimate
-        mode = int(state["mode"])
-        memory = Memory(*self._memory, int(state["end"]), int(state["count"]))
-        if estimate is None:
-            return self._start(self._detector.search(memory, self._whole))
+def ticks(setup: Setup, start_us: int, from_us: int, until_us: int) -> NDArray[np.int64]:
+    """The times of the rows from one time up to another, for a clock that began at `start_us`."""
+    assert setup.rate_hz
+    period_us = 1e6 / setup.rate_hz
+    first, stop = (int((t_us - start_us) / period_us) for t_us in (from_us, until_us))
+    t_us = start_us + np.rint(np.arange(first, stop + 2) * period_us).astype(np.int64)
+    return t_us[(t_us >= from_us) & (t_us < until_us)]
 
-        pupil = estimate.ellipse
-        followed = list(pupil[:2]) if mode == BLINK else state["pupil"][:2].tolist()
-        sighting = self._detector.look(
-            memory, View.around(followed[0], followed[1], pupil.major_px)
-        )
-        if sighting.other > 0.5 or (sighting.doubt > UNSURE and sighting.shut < 0.5):
-            elsewhere = self._detector.search(memory, self._whole)
-            if elsewhere.other > 0.9 or (sighting.other > 0.5 and elsewhere.eye):
-                return self._start(elsewhere)
-            if elsewhere.found and elsewhere.error_px < sighting.error_px / 2:
-                sighting = elsewhere
-        if not sighting.eye:  # Only noise: nothing has moved.
-            return self._announce(mode, PATIENCE)
-        estimate.absorb(sighting, self._interval(followed, pupil))
-        return self._announce_eye(sighting, estimate)
 
-    def _interval(self, followed: list[float], pupil: Ellipse) -> Interval:
-        state, news = self._state, float(self._state["news"])
-        ring_area = (loop.RING[1] - loop.RING[0]) * math.pi / 4 * pupil.major_px * pupil.minor_px
-        by_chance = (int(state["count"]) - self._count_at_look) * ring_area / self._sensor_area
-        fresh = news if state["mode"] == BLINK else int(state["on_ring"]) - 1.5 * by_chance
-        return Interval(int(state["now_us"] - state["looked_us"]) / 1e6, news, fresh, followed)
+def dropout_rows(setup: Setup, start_us: int, from_us: int, until_us: int) -> NDArray[np.void]:
+    """The `lost` rows that stand for missing data."""
+    t_us = ticks(setup, start_us, from_us, min(until_us, from_us + LONGEST_LOST_US))
+    return lost_rows(t_us[:1] if until_us - from_us > LONGEST_LOST_US else t_us)
 
-    def _start(self, sighting: Sighting) -> None:
-        """Begin from a search of the whole sensor, forgetting any earlier pupil."""
-        state = self._state
-        self._wary = WARY_SEARCHES if sighting.other > 0.95 else max(self._wary - 1, 0)
-        if sighting.found and sighting.other < 0.05 and not self._wary:
-            self._estimate = Estimate(sighting)
-            state["swell"], state["pace"], state["purity"], state["activity"] = 0, 0, 0.7, 0
-            self._announce_eye(sighting, self._estimate)
-        else:
-            patience = SEARCH_PATIENCE if self._estimate else 1.3 * state["patience"]
-            self._estimate = None
-            shut = sighting.shut > 0.9 and not self._wary
-            self._announce(BLINK if shut else LOST, min(patience, PATIENCE))
 
-    def _announce_eye(self, sighting: Sighting, estimate: Estimate) -> None:
-        unsure = sighting.open > sighting.shut and estimate.confidence < 0.5
-        patience = ALERT_PATIENCE if unsure or 0.1 < sighting.visible < 0.9 else PATIENCE
-        self._announce(BLINK if sighting.shut > BLINK_ODDS * sighting.open else DETECTED, patience)
+def to_rows(t_us: NDArray, values: NDArray) -> NDArray[np.void]:
+    """A track's rows from the filter's values."""
+    return make_rows(t_us, _ellipses(values), values[:, 6].astype(int))
 
-    def _announce(self, mode: int, patience: float) -> None:
-        """Tell the loop what to follow and write from now on, and when to stop next."""
-        state, estimate = self._state, self._estimate
-        state["mode"], state["patience"] = mode, patience
-        state["news"], state["on_ring"], state["looked_us"] = 0, 0, state["now_us"]
-        self._count_at_look = int(state["count"])
-        if estimate is None or mode == BLINK:
-            state["pupil"] = (*[math.nan] * 5, 0)
-            return
-        pupil = estimate.ellipse
-        state["pupil"] = (*pupil, estimate.confidence)
-        state["gain"] = loop.EDGE_GAIN_PX / max(pupil.major_px, LEAST_PUPIL_PX)
-        angle = math.radians(pupil.angle_deg)
-        cos, sin = math.cos(angle), math.sin(angle)
-        along, across = 4 / pupil.major_px**2, 4 / pupil.minor_px**2
-        state["form"] = (
-            along * cos**2 + across * sin**2,
-            (along - across) * cos * sin,
-            along * sin**2 + across * cos**2,
-        )
+
+@compiled(nogil=True)
+def _ellipses(values: NDArray) -> NDArray:
+    ellipses = np.empty((len(values), 6))
+    for i in range(len(values)):
+        x, y, size, cos, sin, error_px = values[i, :6]
+        stretch, angle = math.hypot(cos, sin), math.degrees(math.atan2(sin, cos)) / 2
+        confidence = 1 / (1 + (error_px / (TOLERANCE * math.exp(size))) ** 2)
+        major, minor = math.exp(size + stretch), math.exp(size - stretch)
+        row = x, y, major, minor, angle % 180 % 180, 0.0 if math.isnan(x) else confidence
+        for column in range(6):
+            ellipses[i, column] = row[column]
+    return ellipses
