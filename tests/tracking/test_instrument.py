@@ -61,7 +61,7 @@ def test_steep_pupils_are_found():
 
 def test_with_two_eyes_in_view_it_stays_on_one(usual):
     other = record(Subject.draw(32, "right"))
-    t_us, x, y, polarity = map(np.append, usual.events.columns, other.events.columns)
+    t_us, x, y, polarity = map(np.append, usual.events.columns, other.events.columns, strict=True)
     x[len(usual.events) :] += 346
     both = Events(t_us, x, y, polarity, 692, 260)[np.argsort(t_us, kind="stable")]
     truths = usual.truth, other.truth.assign(x_px=other.truth["x_px"] + 346)
