@@ -109,7 +109,7 @@ def matches(tracks, found):
 def left_out(tracks, participants):
     """Each participant's labels, under the thresholds that suit the other participants best."""
     candidates = []
-    for noises, least_deg_s, least_deg in product((4, 5, 6), (0.75, 1, 1.5), (0.8, 1.1, 1.5)):
+    for noises, least_deg_s, least_deg in product((3.5, 4.5, 5.5), (0.75, 1, 1.5), (0.8, 1.1, 1.5)):
         with (
             patch.object(saccades, "_PEAK_NOISES", noises),
             patch.multiple(pursuit, _LEAST_DEG_S=least_deg_s, _LEAST_DEG=least_deg),

@@ -7,10 +7,10 @@ from evpupil import InputError, quality
 
 @pytest.fixture
 def sound():
-    """20 s with noise of 0.1 px or degrees on each axis, a saccade a second and two blinks."""
+    """20 s with noise of 0.1 px or degrees on each axis, four saccades a second and two blinks."""
     t_ms = np.arange(20_000)
     x, y = np.random.default_rng(0).normal(0, 0.1, (2, len(t_ms)))
-    x += 5 * ((t_ms + 100) // 1000 % 2)
+    x += 5 * ((t_ms + 30) // 250 % 2)
     track = pd.DataFrame({"t_us": 1000 * t_ms, "x_px": 100 + x, "y_px": 80 + y, "major_px": 30.0})
     track = track.assign(gaze_x_deg=x, gaze_y_deg=y, pupil_mm=4.0, confidence=0.9, state="tracked")
     track.loc[t_ms % 10_000 // 200 == 20, ["x_px", "y_px", "state"]] = np.nan, np.nan, "blink"
@@ -19,12 +19,13 @@ def sound():
 
 
 def test_the_measures_of_a_sound_track(sound):
+    """A lower quartile of windows is about 5% under the noise's true size."""
     row = quality({"anna": sound}).iloc[0]
     assert (row["track"], row["flags"]) == ("anna", "")
     expected = {"data_loss": 0.02, "blinks_per_min": 6, "confidence": 0.9, "size_doubt": 0}
     expected |= {"rms_px": 0.2, "rms_deg": 0.2, "sd_px": 0.141, "sd_deg": 0.141}
     expected |= {"calibration_error_deg": 0.4, "pupil_px": 30, "pupil_mm": 4}
-    assert row[list(expected)].to_dict() == pytest.approx(expected, rel=0.03)
+    assert row[list(expected)].to_dict() == pytest.approx(expected, rel=0.07)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +52,7 @@ def test_a_light_reflex_is_no_fault(sound):
 
 def test_pursuit_is_no_noise(sound):
     sound["gaze_y_deg"] += abs(sound.index % 2000 - 1000) / 50 - 10
-    assert quality(sound)["sd_deg"][0] == pytest.approx(0.141, rel=0.05)
+    assert quality(sound)["sd_deg"][0] == pytest.approx(0.141, rel=0.07)
 
 
 def test_absent_rows_are_lost(sound):

@@ -1,5 +1,6 @@
 """evpupil movements: fixations, saccades and blinks from tracks."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -65,12 +66,13 @@ def _list(
     output: Path | None,
 ) -> str:
     from evpupil.gaze.movements import KINDS, find_movements
+    from evpupil.io.tracks.reading import joined
 
     if output:
         protect(
             output, "a list of movements", rb"\Akind,start_us", path, side_file(path), calibration
         )
-    track = _read(path, calibration, eye)
+    track = joined(_batches(path, calibration, eye))
     table = find_movements(track, *limits)
     text = table.to_csv(index=False, float_format="%.3f", lineterminator="\n")
     if output:
@@ -85,16 +87,14 @@ def _list(
     return summary
 
 
-def _read(path: Path, calibration: Path | None, eye: str | None) -> pd.DataFrame:
+def _batches(path: Path, calibration: Path | None, eye: str | None) -> Iterator[pd.DataFrame]:
     """Only the columns that are needed, so that hours fit in memory."""
-    import pandas as pd
-
     from evpupil.gaze.movements import GAZE, PUPIL
     from evpupil.io.tracks.eyes import STATE_COLUMNS, is_binocular, one_eye
     from evpupil.io.tracks.reading import track_batches
 
     columns = [*PUPIL, *GAZE, "major_px"]
-    parts, stream = [], None
+    stream = None
     for batch in track_batches(path, None if calibration else columns):
         rows = one_eye(batch, eye) if eye else batch
         if calibration:
@@ -106,5 +106,4 @@ def _read(path: Path, calibration: Path | None, eye: str | None) -> pd.DataFrame
             rows = rows.filter(["t_us", "state", *columns])
         elif GAZE[0] in rows:
             rows = rows.filter(["t_us", *STATE_COLUMNS, *GAZE])
-        parts.append(rows)
-    return pd.concat(parts, ignore_index=True)
+        yield rows

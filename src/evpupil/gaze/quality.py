@@ -14,7 +14,7 @@ from evpupil.gaze.movements import DEGREES_PER_PUPIL, GAZE, PUPIL
 from evpupil.gaze.movements.runs import clear_rows, find_blinks, in_order, links
 from evpupil.gaze.screen import directions
 from evpupil.io.tracks.eyes import each_eye
-from evpupil.io.tracks.reading import track_batches
+from evpupil.io.tracks.reading import joined, track_batches
 
 type Track = pd.DataFrame | str | os.PathLike[str]
 
@@ -25,7 +25,7 @@ COLUMNS = [
 ]
 
 _NEEDED = [*PUPIL, "major_px", "confidence"]
-_PRECISION_US, _SIZE_US = 200_000, 50_000
+_PRECISION_US, _SIZE_US = 100_000, 50_000
 _SIZE_JUMP = 1.15  # Within `_SIZE_US`: three times as fast as a light reflex.
 _JUMP_REACH_US = 1_000_000
 _LEAST_CONFIDENCE = 0.5  # The tracker then expects to be off by 5% of the diameter.
@@ -83,8 +83,7 @@ def _rows(name: str, track: Track) -> list[dict[str, Any]]:
     faults = []
     if not isinstance(track, pd.DataFrame):
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-            batches = track_batches(track, [*_NEEDED, *GAZE, "pupil_mm"])
-            rows = pd.concat(map(_compact, batches), ignore_index=True)
+            rows = joined(track_batches(track, [*_NEEDED, *GAZE, "pupil_mm"]))
         faults = [str(warning.message).removeprefix(f"{track}: ") for warning in caught]
         track = rows
     table = []
@@ -98,10 +97,6 @@ def _rows(name: str, track: Track) -> list[dict[str, Any]]:
         flags = "; ".join([*faults, *concerns(row).values()])
         table.append(row | {"track": name, "eye": eye or "", "flags": flags})
     return table
-
-
-def _compact(batch: pd.DataFrame) -> pd.DataFrame:
-    return batch.astype(dict.fromkeys(batch.select_dtypes(float).columns, np.float32))
 
 
 def _measures(track: pd.DataFrame) -> dict[str, float]:
@@ -142,8 +137,12 @@ def _windows(t_us: NDArray, length_us: int) -> tuple[NDArray, NDArray]:
 
 
 def _precision(t_us: NDArray, follows: NDArray, axes: Iterable[NDArray]) -> tuple[float, float]:
-    """The RMS from row to row, and the SD around a steady motion, in the median window."""
-    firsts, counts = _windows(t_us, _PRECISION_US)
+    """The RMS from row to row, and the SD around a steady motion.
+
+    Each is the lower quartile over short windows, as saccades may fall in half of them.
+    """
+    usual_step_us = int(np.median(np.diff(t_us[:10_000]))) if len(t_us) > 1 else 0
+    firsts, counts = _windows(t_us, max(_PRECISION_US, 10 * usual_step_us))
 
     def centred(values: NDArray) -> NDArray:
         return values - (np.add.reduceat(values, firsts, dtype=float) / counts).repeat(counts)
@@ -159,7 +158,8 @@ def _precision(t_us: NDArray, follows: NDArray, axes: Iterable[NDArray]) -> tupl
     pairs = np.add.reduceat(follows, firsts, dtype=int)
     if not (full := (pairs > 0) & (counts > 2) & np.isfinite(steps)).any():
         return np.nan, np.nan
-    rms, sd = np.sqrt(np.median([steps[full] / pairs[full], scatter[full] / counts[full]], axis=1))
+    squares = steps[full] / pairs[full], scatter[full] / counts[full]
+    rms, sd = np.sqrt(np.quantile(squares, 0.25, axis=1))
     return rms, sd
 
 

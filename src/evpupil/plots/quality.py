@@ -47,7 +47,7 @@ p {{ max-width: 60em }}
 <tbody>
 {rows}
 </tbody></table>
-<p><small>Bars compare the rows within a column. Precision is that of the median 200 ms. The size
+<p><small>Bars compare the rows within a column. Precision is that of the steadier spells. The size
 is in doubt while the tracker is unsure, and within a second of a jump that no pupil can make.
 Degrees and millimetres need a calibration.</small></p>
 </html>

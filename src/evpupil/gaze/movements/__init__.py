@@ -78,7 +78,7 @@ def _of_one_eye(
     rows = [("blink", start, stop, (stop - start) / 1000, *nothing) for start, stop in blinks]
 
     places = [
-        track[name].to_numpy(float) if name in track else np.broadcast_to(np.nan, len(track))
+        track[name].to_numpy(np.float32) if name in track else np.broadcast_to(np.nan, len(track))
         for name in PUPIL + GAZE
     ]
     x, y = places[2:] if calibrated else places[:2]

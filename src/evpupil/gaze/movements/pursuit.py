@@ -14,7 +14,7 @@ _STEP_MS, _SMOOTHING_MS = 10, 100
 _SETTLING_MS = 50  # After a saccade the eye drifts on, whatever it looks at.
 _CATCH_UP_DEG = 3.0
 _JUMP_DEG = 0.5  # A step this much longer than its neighbours is the tracker's, not the eye's.
-_LEAST_DEG_S, _LEAST_DEG = 1.0, 1.1
+_LEAST_DEG_S, _LEAST_DEG, _LEAST_NOISES = 1.0, 1.1, 10
 
 
 def pursuing(path: NDArray, saccades: Sequence[Saccade]) -> NDArray[np.bool_]:
@@ -33,5 +33,7 @@ def pursuing(path: NDArray, saccades: Sequence[Saccade]) -> NDArray[np.bool_]:
         places = np.cumsum(smooth_deg * slow[first:stop], axis=1)
         for a, b in spans(np.linalg.norm(smooth_deg, axis=0) > _LEAST_DEG_S * _STEP_MS / 1000):
             extent_deg = np.linalg.norm(np.ptp(places[:, a:b], axis=1))
-            flags[first + a : first + b] = extent_deg > _LEAST_DEG
+            run = slice(first + a, first + b)
+            jitter_deg = np.linalg.norm((steps_deg[:, run] - smooth_deg[:, a:b]) * slow[run])
+            flags[run] = extent_deg > max(_LEAST_DEG, _LEAST_NOISES * jitter_deg / (b - a) ** 0.5)
     return np.pad(flags.repeat(_STEP_MS), (0, path.shape[1] - _STEP_MS * len(flags)), "edge")

@@ -16,7 +16,7 @@ MICROSACCADE_DEG = 1.0
 """A smaller saccade is a microsaccade."""
 
 _SMOOTHING_MS, _MEDIAN_MS = 2.5, 600
-_PEAK_NOISES, _OSCILLATION_NOISES, _EDGE_NOISES = 5, 3, 2
+_PEAK_NOISES, _OSCILLATION_NOISES, _EDGE_NOISES = 4.5, 3, 2
 _EDGE_SHARE, _TROUGH_SHARE = 0.03, 0.15  # Of the peak velocity.
 _OSCILLATION_DEG_S, _OSCILLATION_MS = 10, 35
 _OSCILLATION_STEP_MS = 5  # Rows further apart cannot show one.

@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import count, islice
 from pathlib import Path
@@ -18,7 +18,7 @@ from evpupil.io.columns import find_columns, normalise
 from evpupil.io.naming import naming
 from evpupil.io.rows import Rows
 from evpupil.io.tables import find_header, to_frame
-from evpupil.io.tracks.eyes import BINOCULAR_ROW, PREFIXES, is_binocular
+from evpupil.io.tracks.eyes import BINOCULAR_ROW, PREFIXES, STATE_COLUMNS, is_binocular
 from evpupil.io.tracks.files import (
     FORMAT_VERSION,
     RECORD_KEY,
@@ -55,6 +55,26 @@ def track_batches(
 ) -> Iterator[pd.DataFrame]:
     """As `read_track`, in one or more runs of about 100,000 rows, each indexed from 0."""
     return _checked_frames(path, columns, whole=False)
+
+
+def joined(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Batches of numbers and states as one track, in half the memory: float32 and categories."""
+    import pandas as pd
+
+    states, record = pd.CategoricalDtype(STATES), {}
+    parts: dict[str, list[NDArray]] = {}
+    for batch in batches:
+        record, batch.attrs = batch.attrs, {}  # Or each column would copy the record.
+        for name in batch.columns:
+            column = batch[name].astype(states).cat.codes if name in STATE_COLUMNS else batch[name]
+            kind = np.float32 if column.dtype.kind == "f" else None
+            parts.setdefault(name, []).append(np.array(column, kind))
+    table: dict[str, Any] = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+    for name in table.keys() & STATE_COLUMNS:
+        table[name] = pd.Categorical.from_codes(table[name], dtype=states)
+    track = pd.DataFrame(table, copy=False)
+    track.attrs = record
+    return track
 
 
 def is_track(path: Path) -> bool:
