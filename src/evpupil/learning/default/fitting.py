@@ -159,6 +159,6 @@ def _loss(values: NDArray, rows: NDArray, truth: NDArray) -> float:
         if i and rows[i] == rows[i - 1] + 1:
             steps += math.hypot(errors[i, 0] - errors[i - 1, 0], errors[i, 1] - errors[i - 1, 1])
     floor = 0.003 * len(errors)
-    loss = math.log(centre + 20 * floor) + 0.4 * math.log(size + floor)
+    loss = math.log(centre + 20 * floor) + 0.6 * math.log(size + floor)
     loss += 0.2 * math.log(shape + floor) + 0.3 * math.log(steps + floor)
     return loss + 0.15 * surprise / len(errors) if math.isfinite(loss + surprise) else 1e3

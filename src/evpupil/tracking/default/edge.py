@@ -27,6 +27,7 @@ from evpupil.tracking.default.state import (
 
 _LEAST_INLIERS = 0.03
 _LEAST_VARIANCE = 0.2  # Pixels are whole.
+_USUAL_TRAVEL_PX = 0.008
 _MAX_STRETCH = 0.8  # Minor over major axis: 0.2.
 
 
@@ -76,19 +77,24 @@ def update(
     state.side[1] += rate * (ny - state.side[1])
     state.growth += rate * (sign - state.growth)
     width = state.edge_variance + state.rates[2] * weight * (innovation**2 - state.edge_variance)
-    width = state.edge_variance = max(min(width, (state.band_px / 3) ** 2), _LEAST_VARIANCE)
+    width = state.edge_variance = max(min(width, state.widest_px**2), _LEAST_VARIANCE)
     state.on_edge += weight * share
     state.on_edge_in_row += weight * share
 
     # A moving pupil fires on opposite sides at once; a lid that crosses a still one, on one side.
     one_sided, growing = state.side[0] ** 2 + state.side[1] ** 2, state.growth**2
-    features = 1.0, 1 - share, 1 - state.all_inliers, one_sided, growing, state.hidden
+    clutter = 1 - share, 1 - state.all_inliers
+    # A faint edge moves further for each event.
+    faintness = math.log(0.25 + abs(state.mean[TRAVEL]) / _USUAL_TRAVEL_PX)
+    features = 1.0, clutter[0], clutter[1], one_sided, growing, state.hidden, faintness
     noise = width * gain(parameters.edge_noise, features)
     correct(state, innovation, weight / (noise + uncertainty))
 
-    travel = weight * share * (1 - one_sided) * (1 - growing) * sign
-    _travel(state, X, travel * nx)
-    _travel(state, Y, travel * ny)
+    travel = weight * (1 - one_sided) * sign
+    shift = travel * share * (1 - growing)
+    _travel(state, X, shift * nx)
+    _travel(state, Y, shift * ny)
+    _travel(state, SIZE, travel * gain(parameters.size_travel, features) / state.diameter_px)
     drift, covariance = weight * width, state.covariance
     centre = drift * gain(parameters.centre_drift, features)
     drift *= 4 / state.diameter_px**2

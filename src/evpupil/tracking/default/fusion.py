@@ -33,7 +33,9 @@ def conclude(
     if action != KEEP:
         reshape(state)
         state.error_px, state.hidden = measurement[_ERROR], 1 - measurement[_VISIBLE]
-        state.band_px = max(math.exp(state.parameters.band) * state.diameter_px, 2.5)
+        band, widest = state.parameters.band, state.parameters.widest
+        state.band_px = math.exp(band[0]) + math.exp(band[1]) * state.diameter_px
+        state.widest_px = math.exp(widest[0]) + math.exp(widest[1]) * state.diameter_px
         if action == BEGIN or state.mode > TRACKED:
             for i in range(OFFSET):
                 state.output[i] = state.mean[i]

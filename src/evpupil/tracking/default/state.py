@@ -24,6 +24,7 @@ STATE = np.dtype(
         ("diameter_px", np.float64),
         ("form", np.float64, 3),  # (a, b, c): on the outline, a dx^2 + 2 b dx dy + c dy^2 = 1.
         ("band_px", np.float64),
+        ("widest_px", np.float64),
         ("rates", np.float64, 3),  # Of the running means: inliers, balance and width.
         ("sensor_drift", np.float64, 3),
         # Running means over events near the outline.
