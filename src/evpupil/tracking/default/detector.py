@@ -16,7 +16,6 @@ OPEN, SHUT, QUIET, OTHER = range(len(SCENES))
 
 MAX_UNCERTAINTY = 0.12
 """A lone detection counts when its expected error is under this share of the diameter."""
-_ROLL_STEP = math.pi / 4
 
 
 class Measurement(NamedTuple):
@@ -78,25 +77,6 @@ class Measurement(NamedTuple):
         return shift_cells < 3 and 0.8 < closer.cell_px / roi.cell_px < 1.25
 
 
-class Mounting:
-    """How the camera is turned and which way its polarity is, by the measurements' votes."""
-
-    def __init__(self) -> None:
-        self._roll, self._inverted = 1 + 0j, -1.0  # One vote for the usual.
-
-    def vote(self, measurement: Measurement, weight: float = 1) -> None:
-        """Older votes fade, so that a wrong start is soon outvoted."""
-        weight *= measurement.eye
-        roll = complex(measurement.roll_cos, measurement.roll_sin)
-        self._roll += weight * (roll - 0.02 * self._roll)
-        self._inverted += weight * (measurement.inverted - 0.02 * self._inverted)
-
-    def upright(self, roi: Roi) -> Roi:
-        """The same place, as the network has mostly seen eyes."""
-        roll = _ROLL_STEP * round(math.atan2(self._roll.imag, self._roll.real) / _ROLL_STEP)
-        return Roi(*roi[:3], roll, self._inverted > 0)
-
-
 class DefaultDetector:
     """One network, which serves both to search the whole sensor and to measure from close by."""
 
@@ -107,13 +87,12 @@ class DefaultDetector:
         """The pupil at the last event, or None."""
         recent = denoised(events[-2 * SPAN :])
         history = History(*recent.columns[1:], len(recent), len(recent))
-        roi, mounting = Roi.whole(events.width, events.height), Mounting()
+        roi = Roi.whole(events.width, events.height)
         for _ in range(3):
             found = self.measure(history, roi)
             if found.frames(roi) or found.eye < 0.2:
                 break
-            mounting.vote(found, weight=2)
-            roi = mounting.upright(roi.moved(found.x_px, found.y_px, found.side_px))
+            roi = roi.moved(found.x_px, found.y_px, found.side_px)
         if not (found.open > 0.5 and found.error_px < MAX_UNCERTAINTY * math.exp(found.size)):
             return None
         pupil, newest = found.ellipse, slice(-edge_fit.EVENTS, None)

@@ -5,7 +5,7 @@ passes rest on different events and lag in opposite directions, so their mean is
 A recording is taken in blocks, so memory does not grow with its length.
 """
 
-from copy import copy
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,8 @@ from scipy.ndimage import gaussian_filter1d, minimum_filter1d, uniform_filter1d
 from evpupil.events import Events
 from evpupil.metrics import Scores
 from evpupil.tracking.default.denoise import Denoiser
-from evpupil.tracking.default.detector import Mounting
 from evpupil.tracking.default.fusion import KEEP
+from evpupil.tracking.default.mounting import Mounting
 from evpupil.tracking.default.supervisor import BLINK_SHARE
 from evpupil.tracking.default.tracker import Filter, Inference, dropout_rows, ticks, to_rows
 from evpupil.tracking.methods import Setup
@@ -127,7 +127,7 @@ def _backwards(
     """The filter's values at these ticks, and its inferences, from the events after each."""
     mirrored = events[::-1]
     mirrored.t_us, mirrored.polarity = -mirrored.t_us, 1 - mirrored.polarity
-    backward = Filter(setup, -int(t_us[-1]), copy(mounting))
+    backward = Filter(setup, -int(t_us[-1]), replace(mounting, due_us=np.inf))
     log = backward.log = []
     # One more event, which is not used, lets the filter give its last ticks.
     end = Events([1 - t_us[0]], [0], [0], [0], events.width, events.height)

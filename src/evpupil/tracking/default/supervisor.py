@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 from evpupil.tracking.default.crop import SIDE, Roi
-from evpupil.tracking.default.detector import Measurement, Mounting
+from evpupil.tracking.default.detector import Measurement
 from evpupil.tracking.default.fusion import ABSORB, BEGIN, KEEP
+from evpupil.tracking.default.mounting import Mounting
 from evpupil.tracks import BLINK, DETECTED, LOST
 
 # The network runs again when unexplained events times microseconds reach the budget, so its cost
@@ -56,7 +57,6 @@ class Supervisor:
 
     def judge(self, found: Measurement, roi: Roi) -> Verdict:
         """What to make of the answer about that crop."""
-        self.mounting.vote(found)
         odds = math.log((found.eye + 0.01) / (found.other + 0.01)) * (1 - found.quiet)
         evidence = self._evidence + min(max(odds, -_EVIDENCE_PER_CROP), _EVIDENCE_PER_CROP)
         self._evidence = min(max(evidence, -_MOST_EVIDENCE), _MOST_EVIDENCE)

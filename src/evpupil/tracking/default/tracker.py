@@ -1,6 +1,7 @@
 """The causal tracker: the compiled filter, with the network run whenever that asks for it."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from evpupil.metrics import Scores
 from evpupil.tracking.default import loop
 from evpupil.tracking.default.crop import SPAN, History
 from evpupil.tracking.default.denoise import Denoiser
-from evpupil.tracking.default.detector import DefaultDetector, Measurement, Mounting
+from evpupil.tracking.default.detector import DefaultDetector, Measurement
 from evpupil.tracking.default.fusion import conclude
+from evpupil.tracking.default.mounting import Mounting
 from evpupil.tracking.default.parameters import INITIAL, PARAMETERS, to_vector
 from evpupil.tracking.default.state import STATE
 from evpupil.tracking.default.supervisor import Supervisor, Verdict
@@ -91,7 +93,9 @@ class Filter:
         state, supervisor = self._state, self.supervisor
         roi = supervisor.roi(*state["mean"][:2].tolist())
         history = History(*self._history, int(state["end"]), int(state["length"]))
-        found = self._detector.measure(history, roi)
+        measure = partial(self._detector.measure, history)
+        found = measure(roi)
+        supervisor.mounting.check(int(state["now_us"]), found, roi, measure)
         verdict = supervisor.judge(found, roi)
         conclude(self.states, np.array(found), *verdict)
         near = supervisor.side_px / 2, min(supervisor.side_px**2 / self._area, 1)
