@@ -108,7 +108,7 @@ def read_at_random(folder):
 
 
 def train_on(folder, scratch):
-    from evpupil.learning.thesis.training import train_detector
+    from evpupil.learning.detector import train_detector
 
     settings = PupilUNetSettings(pretrained=False, validation_samples=1)
     settings = briefly(settings, epochs=2, epoch_samples=2 * settings.training.batch_size)

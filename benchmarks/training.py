@@ -22,10 +22,10 @@ import torch
 from torch.utils.data import DataLoader, RandomSampler, TensorDataset
 
 from evpupil import Ellipse
+from evpupil.learning.detector import Batch, DonutTask
 from evpupil.learning.loop import prepare, train
 from evpupil.learning.settings import PupilUNetSettings
 from evpupil.learning.thesis.pupil_unet import PupilUNet
-from evpupil.learning.thesis.training import Batch, DonutTask
 from evpupil.samples.settings import DonutSettings
 from evpupil.samples.shards import read_index, write_samples
 from evpupil.simulation.movements import saccade_targets

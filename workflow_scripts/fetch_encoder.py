@@ -1,4 +1,4 @@
-from evpupil.learning.thesis.encoder import fetch_encoder
+from evpupil.learning.encoder import fetch_encoder
 from evpupil.workflow.job import running
 
 with running(snakemake) as job:

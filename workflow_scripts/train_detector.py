@@ -1,5 +1,5 @@
+from evpupil.learning.detector import train_detector
 from evpupil.learning.settings import PupilUNetSettings
-from evpupil.learning.thesis.training import train_detector
 from evpupil.samples.settings import DonutSettings
 from evpupil.tracking.thesis.settings import SitsSettings
 from evpupil.workflow.job import running

@@ -103,7 +103,9 @@ def _naming(key: str, positions: list[str] | None = None) -> Iterator[None]:
         for part in error["loc"]:
             part = positions[part] if positions and not key and isinstance(part, int) else part
             key += f"[{part}]" if isinstance(part, int) else f".{part}"
-        raise InputError((key + _complaint(error)).lstrip(".")) from None
+        key = key.lstrip(".")
+        complaint = _complaint(error).replace("Did you mean ", f"Did you mean {key}.")
+        raise InputError((key + complaint).lstrip(".")) from None
 
 
 def _complaint(error: Mapping[str, Any]) -> str:

@@ -8,10 +8,10 @@ import torch
 from safetensors.torch import save_file
 
 from evpupil import Ellipse, Events, InputError
+from evpupil.learning.detector import DonutTask, train_detector
+from evpupil.learning.encoder import Encoder, fetch_encoder
 from evpupil.learning.settings import PupilUNetSettings, TrainingSettings
-from evpupil.learning.thesis.encoder import Encoder, fetch_encoder
 from evpupil.learning.thesis.pupil_unet import PupilUNet, simam
-from evpupil.learning.thesis.training import DonutTask, train_detector
 from evpupil.samples.donuts import donut_pixels
 from evpupil.samples.settings import DonutSettings
 from evpupil.samples.shards import Windows, read_index, write_samples
@@ -92,7 +92,7 @@ def test_a_centre_alone_is_learnt_with_its_estimated_outline(folder):
 
 
 def test_augmented_crops_keep_the_events_on_the_donut(folder, monkeypatch):
-    monkeypatch.setattr("evpupil.learning.thesis.training.with_noise", lambda events, *size: events)
+    monkeypatch.setattr("evpupil.learning.detector.with_noise", lambda events, *size: events)
     torch.manual_seed(0)
     batch = make_task(folder)[1].draw(torch.arange(30), augment=True, crop_px=32)
     struck = batch.surfaces.amax(1) > 0

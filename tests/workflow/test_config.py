@@ -86,7 +86,7 @@ def test_a_users_value_wins_over_the_scales_and_may_be_text(defaults):
         ({"scale": "huge"}, "scale must be one of demo, full"),
         ({"seed": -1}, "seed must lie between"),
         ({"results": "a{b}"}, "results must have no braces"),
-        ({"sits": {"decai": 1}}, "sits.decai is not a setting. Did you mean decay?"),
+        ({"sits": {"decai": 1}}, "sits.decai is not a setting. Did you mean sits.decay?"),
         ({"scales": {"demo": {"sit": {}}}}, "scales.demo.sit is not a setting"),
         ({"blink_box": {"left": 0.95}}, "blink_box.right and bottom must not"),
         ({"use_gpu": "maybe"}, "use_gpu must be true or false"),

@@ -1,1 +1,3 @@
 """The U-Net that finds the pupil in frames."""
+
+from evpupil.learning.annotator.training import train_annotator as train_annotator

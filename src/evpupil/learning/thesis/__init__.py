@@ -1,1 +1,1 @@
-"""PupilUNet, the thesis's detector, and its training."""
+"""PupilUNet, the thesis's detector, and the batches that it takes."""

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from evpupil.learning.encoder import Encoder
 from evpupil.learning.export import export
 from evpupil.learning.settings import PupilUNetSettings
-from evpupil.learning.thesis.encoder import Encoder
 from evpupil.tracking.thesis.settings import SitsSettings
 
 _DONUT_SHARE = 0.01
