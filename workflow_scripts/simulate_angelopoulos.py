@@ -1,5 +1,5 @@
-from evpupil.gaze.settings import GazeSimulation
 from evpupil.simulation.angelopoulos import write_recording
+from evpupil.simulation.settings import GazeSimulation
 from evpupil.workflow.job import running
 
 with running(snakemake) as job:

@@ -32,6 +32,12 @@ def atomic_path(path: str | os.PathLike[str], durable: bool = False) -> Iterator
         partial.unlink(missing_ok=True)
 
 
+def write_text(path: Path, text: str) -> None:
+    """Replace a file with UTF-8 text."""
+    with atomic_path(path) as partial:
+        partial.write_text(text, "utf-8")
+
+
 def sync(path: Path) -> None:
     """Wait until what was written to a file is on the disk."""
     with path.open("ab") as file:

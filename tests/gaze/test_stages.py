@@ -21,13 +21,13 @@ from evpupil.gaze.settings import (
     BlinkBox,
     CnnLstmSettings,
     FrameSettings,
-    GazeSimulation,
     TargetSettings,
 )
 from evpupil.io import read_track, write_track
 from evpupil.learning.cnn_lstm.training import train_gaze
 from evpupil.learning.settings import TrainingSettings
 from evpupil.simulation.angelopoulos import write_recording
+from evpupil.simulation.settings import GazeSimulation
 from evpupil.tracks import BLINK, TRACKED, make_rows
 
 NETWORK = CnnLstmSettings(channels=4, hidden=16, sequence_frames=16)

@@ -11,6 +11,7 @@ from evpupil.evaluation.references import references
 from evpupil.evaluation.tables import Scorecard, Trial, origin
 from evpupil.io.tracks.reading import read_track
 from evpupil.metrics import flag_scores
+from evpupil.samples.storage import stack
 from evpupil.tracking.methods import DEFAULT_METHOD
 from evpupil.tracks import rows_at
 
@@ -48,7 +49,7 @@ def score_blinks(
             trial = Trial.on(recording, "blink", method, "side_by_side", name)
             card.add(trial, flag_scores(said, reference["closed"]), recording.participant)
         details.append(_around_first_blink(boxed, track, reference).assign(**origin(recording)))
-    card.write(output, blinks=pd.concat(details) if details else pd.DataFrame(columns=["dataset"]))
+    card.write(output, blinks=stack(details, ["dataset"]))
 
 
 def _around_first_blink(

@@ -13,10 +13,11 @@ from evpupil.datasets.recording import Recording
 from evpupil.datasets.registry import DATASETS
 from evpupil.evaluation.ellipse_scores import FOUND, REFERENCE, ellipse_scores, measure
 from evpupil.evaluation.protocols import Protocols, algorithm, model_metadata
-from evpupil.evaluation.tables import Scorecard, Trial, stack
+from evpupil.evaluation.tables import Scorecard, Trial
 from evpupil.metrics import mean
 from evpupil.samples.participants import has_seen
 from evpupil.samples.shards import Windows, read_index
+from evpupil.samples.storage import stack
 from evpupil.tracking.api import Detector
 from evpupil.tracking.methods import find_method
 from evpupil.tracks import rows_at

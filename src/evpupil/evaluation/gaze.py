@@ -21,10 +21,10 @@ from evpupil.gaze.cnn_lstm import GazeNetwork
 from evpupil.gaze.targets import POSITION
 from evpupil.io.tracks.reading import read_track
 from evpupil.metrics import Scores, mean, ratio, share
+from evpupil.samples.storage import stack
 from evpupil.tracks import rows_at
 
 _TIMED_FRAMES = 500
-_TRACE_COLUMNS = ["dataset", "user", "t_us", "method", *POSITION]
 
 
 def score_gaze(
@@ -51,7 +51,7 @@ def score_gaze(
     for dataset in DATASETS.values():
         if dataset.has_gaze_targets and not recordings:
             card.skip(dataset.name, "gaze", "There is no left eye of a user listed as unseen.")
-    card.write(output, traces=pd.concat(traces) if traces else pd.DataFrame(columns=_TRACE_COLUMNS))
+    card.write(output, traces=stack(traces, ["dataset", "user", "t_us", "method", *POSITION]))
 
 
 def gaze_scores(found_px: NDArray, wanted_px: NDArray, blink: NDArray[np.bool_]) -> Scores:

@@ -16,6 +16,7 @@ from evpupil.gaze.movements.runs import spans
 from evpupil.gaze.screen import angle_between, directions
 from evpupil.io.tracks.reading import read_track
 from evpupil.metrics import Scores, match_scores
+from evpupil.samples.storage import stack
 
 SMALLEST_DEG = 2.0
 
@@ -40,8 +41,8 @@ def score_saccades(recordings: Sequence[Path], tracks: Sequence[Path], output: P
             card.add(trial, saccade_scores(*sources.values()), recording.participant)
         for name, rows in sources.items():
             tables.append(rows[_MAIN_SEQUENCE].assign(**origin(recording), source=name))
-    nothing = pd.DataFrame(columns=[*_MAIN_SEQUENCE, "dataset", "simulated", "user", "source"])
-    card.write(output, saccades=pd.concat(tables) if tables else nothing)
+    columns = [*_MAIN_SEQUENCE, "dataset", "simulated", "user", "source"]
+    card.write(output, saccades=stack(tables, columns))
 
 
 def true_saccades(truth: pd.DataFrame) -> pd.DataFrame:

@@ -84,12 +84,6 @@ class Scorecard:
         _write_csv(self.table(), folder / "metrics.csv")
 
 
-def stack(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """One table below the other. Empty ones, which have no column types, are left out."""
-    filled = [table for table in tables if len(table)]
-    return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
-
-
 def read_metrics(path: Path) -> pd.DataFrame:
     """Read a tidy table. Users stay text, whether they look like numbers or not."""
     types = dict.fromkeys(COLUMNS, "str") | {"simulated": "bool", "value": "float", "n": "int"}

@@ -12,11 +12,11 @@ from evpupil.evaluation import track_scores
 from evpupil.evaluation.protocols import Protocols, algorithm
 from evpupil.evaluation.references import references
 from evpupil.evaluation.runs import duration_ms
-from evpupil.evaluation.tables import Scorecard, Trial, origin, stack
+from evpupil.evaluation.tables import Scorecard, Trial, origin
 from evpupil.io.tracks.reading import read_track
 from evpupil.metrics import Score, centre_scores
 from evpupil.samples.shards import read_index
-from evpupil.samples.storage import read_table
+from evpupil.samples.storage import read_table, stack
 from evpupil.tracking.methods import METHODS, find_method
 
 _EXCERPT_US = 8_000_000

@@ -71,13 +71,3 @@ class CnnLstmSettings:
     """zoomed in or out by up to about this factor,"""
     turn_deg: Annotated[float, between(0)] = 6
     """and turned by an angle with this standard deviation."""
-
-
-@settings
-class GazeSimulation:
-    """What each simulated user of the Angelopoulos rig is shown."""
-
-    targets: Annotated[int, between(1, 121)] = 121
-    """Of the 11 x 11 grid. The first nine are its corners, edge centres and centre."""
-    dwell_s: Annotated[float, between(0.5, 10)] = 1.5  # On each.
-    pursuit_s: Annotated[float, between(0, 600)] = 30.0  # Of following a moving target.

@@ -1,4 +1,4 @@
-"""Random views of samples. Events and ellipses are moved, not images, so nothing is blurred.
+"""Random augmentation. Events and ellipses are moved, not images, so nothing is blurred.
 
 Ellipses are (batch, 5), in the order and units of `evpupil.Ellipse`.
 """

@@ -99,9 +99,11 @@ def log_axis(axes: Axes, which: str) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def strips(axes: Axes, rows: Mapping[str, ArrayLike], colours: Sequence[str], end_s: float) -> None:
-    """Named bands of colour from time 0, each a series of indices into `colours`; -1 is blank."""
-    palette = np.array([to_rgb(shade) for shade in (*colours, "white")])
+def strips(axes: Axes, rows: Mapping[str, ArrayLike], key: Mapping[str, str], end_s: float) -> None:
+    """Named bands from time 0, each a series of indices into the key's colours; -1 is blank."""
+    palette = np.array([to_rgb(shade) for shade in (*key.values(), "white")])
+    for label, shade in key.items():
+        axes.plot([], [], "s", color=shade, label=label)
     for place, series in enumerate(rows.values()):
         extent = (0, end_s, place + 0.4, place - 0.4)
         axes.imshow(palette[np.asarray(series)][None], aspect="auto", extent=extent)

@@ -5,7 +5,7 @@ from pathlib import Path
 import jinja2
 import matplotlib.style
 
-from evpupil.files import atomic_path
+from evpupil.files import write_text
 from evpupil.report import charts
 from evpupil.report.sections import (
     blinks,
@@ -38,5 +38,4 @@ def write_report(sources: Sources, run: Run, output: Path) -> None:
     )
     environment.tests["origin"] = lambda value: isinstance(value, Origin)
     page = environment.get_template("page.html").render(content, config=run.config)
-    with atomic_path(output) as path:
-        path.write_text(page, "utf-8")
+    write_text(output, page)

@@ -1,7 +1,7 @@
 """Tiles for the galleries: a frame or a window of events, with ellipses over it."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -53,8 +53,8 @@ def tile(image: NDArray[np.uint8], caption: str, **ellipses: pd.Series) -> Tile:
     return Tile(data_uri(content, "png"), left, top, width, height, known, caption)
 
 
-def surface(sample: pd.DataFrame, settings: SitsSettings) -> NDArray[np.uint8]:
+def surface(sample: pd.DataFrame, config: Mapping[str, Any]) -> NDArray[np.uint8]:
     """The SITS of one row of the samples' index, as a BGR image."""
     # The root keeps old events visible, which are a hundredth of the newest.
-    values = sits(Windows(sample)[0], settings) ** 0.3
+    values = sits(Windows(sample)[0], SitsSettings(**config["sits"])) ** 0.3
     return (255 - np.tensordot(values, _INKS, (0, 0))).clip(0, 255).astype(np.uint8)

@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from evpupil.datasets.recording import Recording
-from evpupil.evaluation.tables import POOLED, read_metrics, read_skipped, stack
+from evpupil.evaluation.tables import POOLED, read_metrics, read_skipped
 from evpupil.samples.shards import read_index
+from evpupil.samples.storage import stack
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pandas as pd
 import yaml
 
 from evpupil.datasets.dataset import Dataset
-from evpupil.files import atomic_path
+from evpupil.files import write_text
 from evpupil.samples.shards import FORMAT_VERSION, INDEX, read_folder
 
 CARD = "dataset_card.yaml"
@@ -41,8 +41,7 @@ def write_card(folder: Path, dataset: Dataset) -> None:
         "files": {path.name: _digest(path) for path in sorted(folder.glob("shard-*.npy"))}
         | {INDEX: _digest(folder / INDEX)},
     }
-    with atomic_path(folder / CARD) as path:
-        path.write_text(yaml.safe_dump(card, sort_keys=False, allow_unicode=True), "utf-8")
+    write_text(folder / CARD, yaml.safe_dump(card, sort_keys=False, allow_unicode=True))
 
 
 def _counts(names: pd.Series) -> dict[Any, int]:

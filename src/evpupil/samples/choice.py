@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from evpupil.datasets.recording import Recording
 from evpupil.datasets.settings import Users
 from evpupil.samples.settings import ChoiceSettings, SplitSettings
-from evpupil.samples.storage import write_table
+from evpupil.samples.storage import stack, write_table
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def choose_frames(
         seen["split"] = split_names((np.arange(len(seen)) + 0.5) / max(len(seen), 1), split)
         log.info("%s: %d frames to learn from, %d held out", dataset, len(seen), len(unseen))
         tables += [seen, unseen.assign(split="unseen")]
-    chosen = _joined(tables).reindex(columns=[*_COLUMNS, "split"])
+    chosen = stack(tables).reindex(columns=[*_COLUMNS, "split"])
     write_table(output, chosen.sort_values(["dataset", "recording", "frame"]))
 
 
@@ -63,8 +63,8 @@ def choose_labels(
         seen["split"] = split_names(
             (progress + split.validation_share + split.seen_share) % 1, split
         )
-    chosen = _joined([seen, unseen.assign(split="unseen")])
-    return chosen.sort_values(["recording", "t_us"]) if len(chosen) else chosen
+    order = ["recording", "t_us"]
+    return stack([seen, unseen.assign(split="unseen")], order).sort_values(order)
 
 
 def split_names(draws: NDArray | pd.Series | float, split: SplitSettings) -> NDArray[np.str_]:
@@ -83,7 +83,7 @@ def _draw(
     """The training participants' candidates, then the held-out ones', each in random order."""
     random, drawn = np.random.default_rng(seed), []
     for role, count in (("train", settings.frames), ("unseen", settings.unseen_frames)):
-        rows = _joined(
+        rows = stack(
             candidates(r).assign(dataset=r.dataset, recording=r.name, participant=r.participant)
             for r in sorted(recordings, key=repr)
             if r.has_events and users.role(r.participant) == role
@@ -108,9 +108,3 @@ def _labels(recording: Recording) -> pd.DataFrame:
 def _among_events(recording: Recording, table: pd.DataFrame) -> pd.DataFrame:
     checks = recording.checks
     return table[table["t_us"].between(checks["first_t_us"], checks["last_t_us"])]
-
-
-def _joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """Empty tables are left out, as their columns would change the others' types."""
-    filled = [table for table in tables if len(table)]
-    return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()

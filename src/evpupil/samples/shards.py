@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from evpupil.ellipse import Ellipse
 from evpupil.events import MAX_SIDE_PX, Events
-from evpupil.samples.storage import map_array, read_table, write_array, write_table
+from evpupil.samples.storage import map_array, read_table, stack, write_array, write_table
 
 INDEX = "index.parquet"
 FORMAT_VERSION = 2
@@ -92,7 +92,7 @@ def write_samples(
         if timed:
             write_array(folder / times, np.concatenate(offsets))
         tables.append(pd.DataFrame(labels))
-    index = _joined([*tables, pd.DataFrame(columns=[*COLUMNS, *PLACE])])
+    index = stack(tables, COLUMNS + PLACE)
     write_table(folder / INDEX, index, FORMAT_VERSION, settings=dict(settings or {}))
 
 
@@ -123,12 +123,7 @@ def join_indices(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
     for index in parts:
         indices.append(index.assign(sequence=index["sequence"] + sequences))
         sequences += int(np.max(index["sequence"].to_numpy(), initial=-1)) + 1
-    return _joined(indices)
-
-
-def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    # An empty table has no column types, and would turn the others' into objects.
-    return pd.concat([table for table in tables if len(table)] or tables[-1:], ignore_index=True)
+    return stack(indices, COLUMNS + PLACE)
 
 
 class Window(NamedTuple):

@@ -4,7 +4,7 @@ import mmap
 import os
 import struct
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,12 @@ from evpupil.files import atomic_path
 _KEY = "evpupil_samples"
 # Or each mapped file would hold a descriptor, of which a process may have as few as 256.
 _NO_DESCRIPTOR: dict[str, Any] = {"trackfd": False} if os.name == "posix" else {}
+
+
+def stack(tables: Iterable[pd.DataFrame], columns: Sequence[str] = ()) -> pd.DataFrame:
+    """One table below the other, or else just `columns`. Empty ones would spoil the types."""
+    filled = [table for table in tables if len(table)]
+    return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=list(columns))
 
 
 def write_table(

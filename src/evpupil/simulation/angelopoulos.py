@@ -9,10 +9,10 @@ import pandas as pd
 
 from evpupil.datasets.gaze_targets import SCREEN
 from evpupil.datasets.recording import write_truth
-from evpupil.gaze.settings import GazeSimulation
 from evpupil.io.events.aerdat import write_aerdat
 from evpupil.simulation.movements import Targets
 from evpupil.simulation.recording import simulate
+from evpupil.simulation.settings import GazeSimulation
 from evpupil.simulation.subject import Subject
 
 _COLUMNS_PX = np.arange(150, 1771, 162)

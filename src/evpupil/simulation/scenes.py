@@ -21,18 +21,18 @@ def simulate_scene(seed: int) -> Events:
     backdrop, things = _clutter(rng, shape), _clutter(rng, shape)
     opacity = (cloud(rng, shape, rng.uniform(60, 200)) > rng.uniform(-1, 1.5)).astype(np.float32)
     # Shift in x and y (pixels), turn (degrees) and growth, from one picture to the next.
-    paces = rng.normal(0, [0.5, 0.5, 0.15, 0.001], (2, 4)) * [[rng.random() < 0.5], [1]]
+    velocities = rng.normal(0, [0.5, 0.5, 0.15, 0.001], (2, 4)) * [[rng.random() < 0.5], [1]]
     flicker, step_us = rng.exponential(0.03) * (rng.random() < 0.3), int(rng.uniform(1e3, 2e4))
 
-    def moved(image: Image, pace: np.ndarray) -> np.ndarray:
-        matrix = cv2.getRotationMatrix2D((shape[1] / 2, shape[0] / 2), pace[2], 1 + pace[3])
-        matrix[:, 2] += pace[:2]
+    def moved(image: Image, velocity: np.ndarray) -> np.ndarray:
+        matrix = cv2.getRotationMatrix2D((shape[1] / 2, shape[0] / 2), velocity[2], 1 + velocity[3])
+        matrix[:, 2] += velocity[:2]
         return cv2.warpAffine(image, matrix, shape[::-1], borderMode=cv2.BORDER_REFLECT)
 
     def pictures() -> Iterator[tuple[int, Image]]:
         for i in range(_PICTURES):
-            back, front = moved(backdrop, i * paces[0]), moved(things, i * paces[1])
-            picture = back + moved(opacity, i * paces[1]) * (front - back)
+            back, front = moved(backdrop, i * velocities[0]), moved(things, i * velocities[1])
+            picture = back + moved(opacity, i * velocities[1]) * (front - back)
             yield i * step_us, (picture * rng.lognormal(0, flicker)).astype(np.float32)
 
     return sense(rig.sensor, pictures(), rng)

@@ -37,3 +37,13 @@ class EvEyeSimulation:
         for name, values in {"eyes": self.eyes, "sessions": self.sessions}.items():
             if not 0 < len(values) == len(set(values)):
                 raise InputError(f"{name} must list one or more, each once, not {list(values)}")
+
+
+@settings
+class GazeSimulation:
+    """What each simulated user of the Angelopoulos rig is shown."""
+
+    targets: Annotated[int, between(1, 121)] = 121
+    """Of the 11 x 11 grid. The first nine are its corners, edge centres and centre."""
+    dwell_s: Annotated[float, between(0.5, 10)] = 1.5  # On each.
+    pursuit_s: Annotated[float, between(0, 600)] = 30.0  # Of following a moving target.

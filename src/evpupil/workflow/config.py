@@ -11,26 +11,30 @@ from pydantic import AfterValidator, BeforeValidator
 from evpupil.datasets.registry import DATASETS
 from evpupil.datasets.settings import Checks, Labels, Users
 from evpupil.errors import InputError
-from evpupil.gaze.settings import (
-    BlinkBox,
-    CnnLstmSettings,
-    FrameSettings,
-    GazeSimulation,
-    TargetSettings,
-)
+from evpupil.gaze.settings import BlinkBox, CnnLstmSettings, FrameSettings, TargetSettings
 from evpupil.learning.cnn_lstm.settings import GazeProtocol
 from evpupil.learning.default.settings import ClipSettings, DefaultModelSettings, FilterSettings
 from evpupil.learning.settings import AnnotatorSettings, PupilUNetSettings
 from evpupil.samples.settings import ChoiceSettings, DonutSettings, SplitSettings
-from evpupil.simulation.settings import EvEyeSimulation, SimulatedUsers
+from evpupil.simulation.settings import EvEyeSimulation, GazeSimulation, SimulatedUsers
 from evpupil.tracking.thesis.settings import (
     PupilLimits,
     SitsSettings,
     ThesisDetectorSettings,
     ThesisTrackerSettings,
 )
-from evpupil.typed_settings import between, build, known_keys, merged
-from evpupil.workflow.settings import Comparison
+from evpupil.typed_settings import Count, between, build, known_keys, merged, settings
+
+
+@settings
+class Comparison:
+    """Which trackers are compared, and on how much."""
+
+    max_recordings: Count = 0
+    """Per dataset, the thesis's test recording and the unseen users first; 0: all."""
+    retrain_default: bool = False
+    """Also train the default tracker's model on this run's samples, and score that."""
+
 
 _PEOPLE = list(dict.fromkeys(dataset.people for dataset in DATASETS.values()))
 SECTIONS: dict[str, Any] = {

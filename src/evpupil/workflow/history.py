@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evpupil.errors import InputError
-from evpupil.files import atomic_path
+from evpupil.files import write_text
 from evpupil.workflow.fingerprints import code_digest
 
 _PLAN = "logs/plan.json"
@@ -37,14 +37,12 @@ def note_origin(config: dict[str, Any], inventory: object, scripts: Iterable[Pat
     if not _TOKEN.exists():
         _TOKEN.write_text(uuid.uuid4().hex)
     origin = {"token": _TOKEN.read_text(), "run": _run_digest(config, inventory, scripts)}
-    with atomic_path(Path(config["results"], _ORIGIN)) as path:
-        path.write_text(json.dumps(origin))
+    write_text(Path(config["results"], _ORIGIN), json.dumps(origin))
 
 
 def write_plan(results: Path, edges: Iterable[tuple[str, str]], logs: Iterable[str]) -> None:
     """Note which rules feed which, and the logs of all jobs, whether or not they must run now."""
-    with atomic_path(results / _PLAN) as path:
-        path.write_text(json.dumps({"edges": sorted(set(edges)), "logs": list(logs)}))
+    write_text(results / _PLAN, json.dumps({"edges": sorted(set(edges)), "logs": list(logs)}))
 
 
 def read_history(results: Path) -> tuple[list[tuple[str, str]], list[dict[str, Any]]]:

@@ -14,7 +14,7 @@ from typing import Any, TextIO
 import psutil
 
 from evpupil.errors import InputError
-from evpupil.files import atomic_path
+from evpupil.files import write_text
 from evpupil.typed_settings import build
 from evpupil.workflow.machine import cores, peak_mb
 
@@ -91,8 +91,7 @@ def running(snakemake: Any) -> Iterator[Job]:
         "cpu_seconds": sum(os.times()[:4]),
         "peak_mb": peak_mb(),
     }
-    with atomic_path(job.log.with_suffix(".json")) as path:
-        path.write_text(json.dumps(costs))
+    write_text(job.log.with_suffix(".json"), json.dumps(costs))
 
 
 def _redirect_output(log: Path) -> TextIO:

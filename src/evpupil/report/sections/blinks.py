@@ -43,7 +43,5 @@ def _plot(origin: words.Origin, frames: pd.DataFrame) -> str:
     charts.title(box, origin, name)
     now = rows_at(frames, np.arange(0, frames["t_us"].max() + 1000, 1000))
     series = {label: now[key].astype(float).fillna(-1).astype(int) for key, label in _BANDS.items()}
-    charts.strips(bands, series, (charts.PALE, charts.INK), len(now) / 1e3)
-    for label, colour in (("open", charts.PALE), ("blink", charts.INK)):
-        bands.plot([], [], "s", color=colour, label=label)
+    charts.strips(bands, series, {"open": charts.PALE, "blink": charts.INK}, len(now) / 1e3)
     return charts.finish(figure)

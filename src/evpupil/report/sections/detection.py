@@ -9,7 +9,6 @@ from evpupil.evaluation.ellipse_scores import FOUND, REFERENCE
 from evpupil.report import charts, pictures
 from evpupil.report.sources import Results
 from evpupil.report.tables import CENTRE_COLUMNS, groups, headline_rows, score_table
-from evpupil.tracking.thesis.settings import SitsSettings
 
 _COLUMNS = CENTRE_COLUMNS | {"dice": "Dice", "iou": "IoU"}
 _TIMED = _COLUMNS | {"latency_ms": "Time (ms)", "n:p5": "n"}
@@ -45,11 +44,10 @@ def _extremes(results: Results, detections: pd.DataFrame) -> list[pictures.Tile]
         "worst": found[-1:],
         "a miss": detections[detections["error_px"].isna()][:1],
     }
-    settings = SitsSettings(**results.run.config["sits"])
     tiles = []
     for name, case in cases.items():
         for _, row in case.iterrows():
-            image = pictures.surface(case.filter(SAMPLE).merge(results.index), settings)
+            image = pictures.surface(case.filter(SAMPLE).merge(results.index), results.run.config)
             error = "" if pd.isna(row["error_px"]) else f", {row['error_px']:.2f} px"
             caption = f"{name}{error}, user {row['user']}"
             tiles.append(pictures.tile(image, caption, reference=row[REFERENCE], found=row[FOUND]))

@@ -14,7 +14,6 @@ from evpupil.report.sources import Results
 from evpupil.report.tables import Table, groups
 from evpupil.samples.donuts import donut_ellipses
 from evpupil.samples.storage import read_table
-from evpupil.tracking.thesis.settings import SitsSettings
 
 _SPLITS = {
     "train": "Training",
@@ -50,11 +49,10 @@ def _gallery(results: Results, samples: pd.DataFrame) -> list[list[pictures.Tile
         {len(ranked) * percent // 100 for percent in _PERCENTILES} if len(ranked) else ()
     )
     recordings = {(source.dataset, source.name): source for source in results.recordings}
-    settings = SitsSettings(**results.run.config["sits"])
     frames, surfaces = [], []
     for place in places:
         sample = ranked.iloc[place]
-        image = pictures.surface(ranked.iloc[[place]], settings)
+        image = pictures.surface(ranked.iloc[[place]], results.run.config)
         caption = f"user {sample.participant}, confidence {sample.confidence:.2f}"
         donut = pd.Series(donut_ellipses(ranked.iloc[[place]])[0])
         surfaces.append(pictures.tile(image, caption, donut=donut))

@@ -25,7 +25,7 @@ _RHYTHM = {
     "detect_ms": "One detection (ms)",
     "update_ms": "One update (ms)",
 }
-_STATE_COLOURS = (charts.INK, "#b5dbe2", "#e9b730", "#d64550")
+_STATE_COLOURS = dict(zip(STATES, (charts.INK, "#b5dbe2", "#e9b730", "#d64550"), strict=True))
 _LEAST_CASES = 10
 
 
@@ -126,7 +126,5 @@ def _trajectory(origin: words.Origin, name: str, excerpt: pd.DataFrame) -> str:
         for label, rows in methods.items()
     }
     charts.strips(states, codes, _STATE_COLOURS, len(clock_us) / 1e3)
-    for state, colour in zip(STATES, _STATE_COLOURS, strict=True):
-        states.plot([], [], "s", color=colour, label=state)
     charts.title(across, origin, name)
     return charts.finish(figure)
