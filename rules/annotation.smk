@@ -49,7 +49,7 @@ rule test_annotator:
         mem_mb=memory(500),
         runtime=10,
     params:
-        code=code("test_annotator"),
+        code=code("test_annotator", MASKED),
     script:
         "../workflow_scripts/test_annotator.py"
 

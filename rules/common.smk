@@ -5,7 +5,8 @@ from pathlib import Path
 
 from evpupil.datasets.registry import DATASETS, MODULES
 from evpupil.errors import InputError
-from evpupil.tracking.methods import METHODS
+from evpupil.io.events.stream import READERS
+from evpupil.tracking.methods import DEFAULT_METHOD, METHODS
 from evpupil.workflow import history, machine
 from evpupil.workflow.config import resolve
 from evpupil.workflow.estimate import cpu_warning
@@ -35,10 +36,13 @@ RECORDINGS = {d: sources for d, sources in INVENTORY.sources.items() if d not in
 ENVIRONMENT = f"{workflow.basedir}/envs/evpupil.yaml"
 GPU = int(config["use_gpu"])
 
-# The methods that are compared, each with the model that it is handed. `default` has its own.
-MODELS = {"default": [], "thesis": f"{RESULTS}/models/pupil_unet.onnx"}
+# The methods that are compared, each with the model that it is handed. The rest ship their own.
+MODELS = dict.fromkeys(METHODS, []) | {"thesis": f"{RESULTS}/models/pupil_unet.onnx"}
 if config["comparison"]["retrain_default"]:
     MODELS["retrained"] = f"{RESULTS}/models/retrained.onnx"
+METHOD_SETTINGS = {
+    "thesis": {"detector": config["thesis_detector"], "tracker": config["thesis_tracker"]}
+}
 SHIPPED_WEIGHTS = file_digest(PACKAGE.glob("weights/*.onnx"))
 
 # A rule marked for the cache prints a warning whenever the cache is off.
@@ -53,10 +57,17 @@ wildcard_constraints:
     part=r"\d+",
 
 
-def code(script, datasets=INVENTORY.sources, methods=METHODS):
-    """The digest of the code that a script can reach, when it handles only these."""
+def code(script, datasets=INVENTORY.sources, methods=METHODS, sources=None):
+    """The digest of the code that a script can reach, when it handles only these.
+
+    The sources whose events it may read are by default all those of the datasets.
+    """
+    if sources is None:
+        sources = [source for d in datasets for source in INVENTORY.sources.get(d, {}).values()]
+    used = {READERS[source.events.suffix.lower()] for source in sources if source.events}
     unused = [module for name, module in MODULES.items() if name not in datasets]
     unused += [module for name, module in METHODS.items() if name not in methods]
+    unused += [f"evpupil.io.events.{reader}" for reader in READERS.values() if reader not in used]
     return code_digest(SCRIPTS / f"{script}.py", *unused)
 
 
@@ -100,7 +111,7 @@ def tracked(datasets):
 
 def each(pattern, recordings):
     """A path for each recording. Tracks are the default method's."""
-    return [pattern.format(dataset=d, name=name, method="default") for d, name in recordings]
+    return [pattern.format(dataset=d, name=name, method=DEFAULT_METHOD) for d, name in recordings]
 
 
 def checked(datasets):
@@ -116,8 +127,12 @@ def simulated(dataset, *users):
     return expand(outputs, user=users or config["simulated_users"][dataset])
 
 
+def source_of(wildcards):
+    return RECORDINGS[wildcards.dataset][wildcards.name]
+
+
 def raw_recording(wildcards):
-    return simulated(wildcards.dataset, RECORDINGS[wildcards.dataset][wildcards.name].participant)
+    return simulated(wildcards.dataset, source_of(wildcards).participant)
 
 
 def wildcard_values(wildcards):
@@ -130,13 +145,6 @@ def shipped_samples(wildcards):
     if "e_track" not in SAMPLED:
         sys.exit("Error: the target `weights` needs E-Track. Add --config e_track=DIR.")
     return [*CLIPS, SAMPLED["e_track"]]
-
-
-def tracker_settings(wildcards):
-    """What a method's tracks depend on, besides its code and the model that it is handed."""
-    if wildcards.method == "thesis":
-        return {"detector": config["thesis_detector"], "tracker": config["thesis_tracker"]}
-    return SHIPPED_WEIGHTS if wildcards.method == "default" else ""
 
 
 onstart:

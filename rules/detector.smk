@@ -27,8 +27,9 @@ rule donuts:
 
 def recipe(dataset):
     """The settings that shape a dataset's samples."""
-    keys = ["seed", "split", "donut", "sits", *([] if dataset in SLICED else ["samples", "labels"])]
-    return {"users": INVENTORY.users[dataset]} | {key: config[key] for key in keys}
+    keys = ["seed", "split", "donut", *([] if dataset in SLICED else ["samples", "labels"])]
+    window = {"window_events": config["sits"]["window_events"]}  # No sample depends on the decay.
+    return {"users": INVENTORY.users[dataset], "sits": window} | {key: config[key] for key in keys}
 
 
 for dataset, folder in SAMPLED.items():

@@ -100,7 +100,7 @@ rule score_gaze:
         mem_mb=memory(1000),
         runtime=30,
     params:
-        code=code("score_gaze"),
+        code=code("score_gaze", having("has_gaze_targets")),
     script:
         "../workflow_scripts/score_gaze.py"
 
@@ -120,7 +120,7 @@ rule score_saccades:
         mem_mb=memory(700),
         runtime=10,
     params:
-        code=code("score_saccades"),
+        code=code("score_saccades", having("has_gaze_targets")),
     script:
         "../workflow_scripts/score_saccades.py"
 
@@ -148,7 +148,7 @@ rule score_blinks:
 
 
 rule score_tobii:
-    """Score calibrated gaze against EV-Eye's Tobii, or name the files that are missing."""
+    """Score calibrated gaze against a Tobii's, or name the files that are missing."""
     input:
         recordings=each(EXTRACTED, tracked(having("has_gaze_reference"))),
         tracks=each(TRACK, tracked(having("has_gaze_reference"))),
@@ -162,8 +162,12 @@ rule score_tobii:
         mem_mb=memory(700),
         runtime=30,
     params:
-        code=code("score_tobii"),
-        data=config["ev_eye"] and data_digest(tobii_files(Path(config["ev_eye"])).values()),
+        code=code("score_tobii", having("has_gaze_reference")),
+        data=[
+            data_digest(tobii_files(Path(config[dataset])).values())
+            for dataset in having("has_gaze_reference")
+            if config[dataset]
+        ],
     script:
         "../workflow_scripts/score_tobii.py"
 

@@ -45,10 +45,12 @@ rule extract_recording:
         mem_mb=memory(800),
         runtime=10,
     params:
-        code=lambda wildcards: code("extract_recording", [wildcards.dataset]),
+        code=lambda wildcards: code(
+            "extract_recording", [wildcards.dataset], sources=[source_of(wildcards)]
+        ),
         job=wildcard_values,
         data=lambda wildcards: INVENTORY.digests.get((wildcards.dataset, wildcards.name), ""),
-        user=lambda wildcards: RECORDINGS[wildcards.dataset][wildcards.name].participant,
+        user=lambda wildcards: source_of(wildcards).participant,
     script:
         "../workflow_scripts/extract_recording.py"
 

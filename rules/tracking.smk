@@ -28,10 +28,12 @@ rule track_recording:
     params:
         code=lambda wildcards: code(
             "track_recording",
-            methods=["default" if wildcards.method == "retrained" else wildcards.method],
+            datasets=[wildcards.dataset],
+            methods=[wildcards.method if wildcards.method in METHODS else DEFAULT_METHOD],
         ),
         job=wildcard_values,
-        settings=tracker_settings,
+        settings=lambda wildcards: METHOD_SETTINGS.get(wildcards.method, {}),
+        weights=lambda wildcards: "" if MODELS[wildcards.method] else SHIPPED_WEIGHTS,
     script:
         "../workflow_scripts/track_recording.py"
 

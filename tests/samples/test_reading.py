@@ -37,7 +37,7 @@ def ring(number):
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(shards, "SHARD_EVENTS", 1000)
-    settings = {"sits": {"window_events": 10, "decay": 0.5}, "donut": {"thickness_px": 2}}
+    settings = {"sits": {"window_events": 10}, "donut": {"thickness_px": 2}}
     write_samples(tmp_path / "results/samples/ev_eye", map(ring, range(8)), settings)
     write_samples(tmp_path / "results/samples/other", map(ring, range(8, 12)), timed=False)
     write_samples(tmp_path / "results/samples/none", [])
@@ -66,7 +66,7 @@ def test_surfaces_and_donuts_follow_each_folders_own_settings(folder):
     for age in reversed(range(10)):
         _, x, y, polarity = (column[-1 - age] for column in own.events.columns)
         expected[polarity, y, x] = np.exp(-0.5 * age)
-    surface = own.sits()
+    surface = own.sits(decay=0.5)
     np.testing.assert_array_equal(default.sits(), sits(default.events, SitsSettings()))
     np.testing.assert_allclose(surface, expected, rtol=1e-6)
     # The outline is 44 px long, and the bands are 2 and 5 px thick.

@@ -19,6 +19,7 @@ from evpupil.samples.settings import ChoiceSettings, DonutSettings, SplitSetting
 from evpupil.samples.shards import Windows, read_index
 from evpupil.simulation.ev_eye import write_user
 from evpupil.simulation.settings import EvEyeSimulation
+from evpupil.tracking.models import Model
 from evpupil.tracking.thesis.settings import PupilLimits, SitsSettings
 
 USERS = Users(train=(1, 5), unseen=(2,))
@@ -114,6 +115,8 @@ def test_the_annotator_learns_and_both_predictors_agree(recordings, tmp_path):
     train_annotator(recordings, model, history, holdout, checkpoint, ANNOTATOR)
     first, last = pd.read_csv(history)["train_loss"]
     assert last < 0.8 * first and not checkpoint.exists()
+    people = Model(model, "annotator").metadata["participants"]
+    assert people == {"simulated ev_eye": ["1", "2", "3"]}
     held_out = pd.read_parquet(holdout)
     assert len(held_out) == round(0.2 * sum(Recording(r).checks["pairs"] for r in recordings))
     for row in held_out.itertuples():

@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from evpupil.cli.init import init
+from evpupil.typed_settings import merged
 from evpupil.workflow.config import resolve
 from evpupil.workflow.fingerprints import PACKAGE
 
@@ -52,7 +53,8 @@ RERUNS = {
     "samples": CHOICE,
     "split": CHOICE | E_TRACK,
     "donut": DONUTS | E_TRACK,
-    "sits": SAMPLES | E_TRACK,
+    "sits.window_events": SAMPLES | E_TRACK,
+    "sits.decay": DETECTOR,
     "detector": DETECTOR,
     "detector.pretrained": DETECTOR | {"fetch_encoder"},
     "thesis_detector": MODEL,
@@ -89,12 +91,19 @@ def leaves(values, prefix=""):
             yield prefix + key, value
 
 
-def tiny_settings():
+def tiny_config():
     defaults = yaml.safe_load((TINY.parents[2] / "config.yaml").read_text())
-    tiny = yaml.safe_load(TINY.read_text())
-    values = dict(leaves(resolve(defaults | {"scale": "demo"}))) | dict(leaves(tiny))
-    # The folders and the scale have tests of their own.
-    return {key: value for key, value in values.items() if "." in key or key == "seed"}
+    return merged(defaults, yaml.safe_load(TINY.read_text()))
+
+
+def edits_by_entry():
+    """An edit of each setting, under its entry in `RERUNS`."""
+    edits = {entry: [] for entry in RERUNS}
+    for key, value in leaves(resolve(tiny_config())):
+        if "." in key or key == "seed":  # The folders and the scale have tests of their own.
+            entry = max((name for name in RERUNS if f"{key}.".startswith(f"{name}.")), key=len)
+            edits[entry].append(edited(key, value))
+    return edits
 
 
 def edited(key, value):
@@ -118,11 +127,14 @@ def test_a_second_run_does_nothing(finished):
     assert outcome.code == 0 and "Nothing to be done" in outcome.text
 
 
-@pytest.mark.parametrize(("key", "value"), tiny_settings().items(), ids=tiny_settings())
-def test_a_setting_reruns_what_takes_it_and_what_follows(finished, key, value):
-    entry = max((name for name in RERUNS if f"{key}.".startswith(f"{name}.")), key=len)
-    planned = finished.run("-n", **edited(key, value)).jobs
-    assert set(planned) == RERUNS[entry]
+@pytest.mark.parametrize(("entry", "edits"), edits_by_entry().items(), ids=RERUNS)
+def test_settings_rerun_what_takes_them_and_what_follows(finished, entry, edits):
+    """Rules take an entry whole, so one plan serves all its keys, if each changes what they get."""
+    config, section = tiny_config(), entry.partition(".")[0]
+    before = resolve(config)[section]
+    for edit in edits:
+        assert resolve(merged(config, edit))[section] != before, edit
+    assert set(finished.run("-n", **reduce(merged, edits)).jobs) == RERUNS[entry]
 
 
 def test_the_costly_stages_are_kept(finished):
@@ -131,8 +143,6 @@ def test_the_costly_stages_are_kept(finished):
 
     tracker = planned(thesis_tracker={"min_score": 0.9})
     assert tracker == {"track_recording": 1, "test_tracker": 1, "join_metrics": 1, "report": 1}
-    assert not {"train_annotator", "annotate", "donuts"} & set(planned(sits={"decay": 0.002}))
-    assert not {"train_annotator", "annotate"} & set(planned(donut={"thickness_px": 3}))
     more = planned(simulated_users={"ev_eye": [1, 2, 44]})
     assert more["simulate_ev_eye"] == more["extract_recording"] == 1
 
@@ -180,26 +190,26 @@ def change(path):
 
 
 GAZE_SCORES = {"score_blinks", "score_gaze", "score_saccades", "score_tobii"}
+UNUSED = (
+    "cli/*.py plots/*.py io/events/live.py io/events/packets.py io/tracks/lsl.py "
+    "io/events/aedat4.py io/events/evt.py io/events/hdf5.py datasets/ini30.py datasets/three_et.py"
+)
 
 
 @pytest.mark.parametrize(
     ("edit", "files", "rules"),
     [
         (reword, "**/*.py", set()),
-        (
-            change,
-            "cli/*.py plots/*.py io/events/live.py io/events/packets.py io/tracks/lsl.py",
-            set(),
-        ),
+        (change, UNUSED, set()),
         (change, "report/templates/page.html report/charts.py", REPORT),
-        (change, "datasets/ini30.py datasets/three_et.py", set()),
-        (change, "datasets/e_track.py", E_TRACK | GAZE_SCORES | {"test_annotator"}),
+        (change, "datasets/e_track.py", E_TRACK | {"score_blinks"}),
         (change, "learning/thesis/pupil_unet.py", DETECTOR),
         (change, "tracking/thesis/updater.py", MODEL | {"score_blinks"}),
         (change, "tracking/default/tracker.py", FILTER | GAZE_SCORES),
-        (change, "io/events/text.py", EV_EYE | ANGELOPOULOS),  # Loaded by name.
+        (change, "io/events/text.py", EV_EYE | {"simulate_ev_eye"}),  # Loaded by name.
+        (change, "io/events/aerdat.py", ANGELOPOULOS | {"simulate_angelopoulos"}),
     ],
-    ids=lambda value: value if isinstance(value, str) else "",
+    ids=lambda value: value.split()[0] if isinstance(value, str) else "",
 )
 def test_code_counts_by_what_a_script_can_reach(finished, tmp_path, edit, files, rules):
     """In a fresh copy of the package and the workflow, as after installing again."""

@@ -75,5 +75,5 @@ DATASET = Dataset(
     read_reference=read_reference,
     has_gaze_targets=True,
     development=("user9_left",),
-    simulated=lambda user, _: [(_LAYOUT.called(user, "left"), "left")],
+    simulated=lambda user, _: [(_LAYOUT.called(user, "left"), "left", "events.aerdat")],
 )

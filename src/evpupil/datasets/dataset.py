@@ -70,6 +70,13 @@ class Challenge(NamedTuple):
         return scores
 
 
+class Amounts(NamedTuple):
+    """How much a whole dataset holds."""
+
+    labelled_frames: int
+    recorded_s: float
+
+
 def _no_reader(path: Path, *_: object) -> NoReturn:
     raise InputError(f"{path}: its dataset has no reader for this kind of file")
 
@@ -98,6 +105,8 @@ class Dataset:
     """The parts that a whole recording has, each with what to say when it is missing."""
     read_frames: Callable[[Path], pd.DataFrame] = _no_reader
     """From a folder of images: `frame`, `t_us` and `file`."""
+    unpack_frames: Callable[[Path, Path], pd.DataFrame] = _no_reader
+    """The same from one file that holds them all, whose images it writes to the given folder."""
     read_labels: Callable[[Path, Span | None, Size | None], pd.DataFrame] = _no_reader
     """`t_us`, `x_px` and `y_px`, and any of `frame`, the axes, the angle and `closed`."""
     label_signature: bytes | None = None
@@ -124,10 +133,10 @@ class Dataset:
     """The recording on which the thesis scores its tracker."""
     development: tuple[str, ...] = ()
     """The recordings whose failures were studied while the default tracker was developed."""
-    full_scale: bool = False
-    """Whether giving it makes `full` the workflow's default scale."""
-    simulated: Callable[[int, Mapping[str, Any]], list[tuple[str, str]]] = lambda *_: []
-    """The name and eye of each recording that is simulated for a user, given the settings."""
+    full_scale: Amounts | None = None
+    """Its size, if giving it makes `full` the workflow's default scale."""
+    simulated: Callable[[int, Mapping[str, Any]], list[tuple[str, str, str]]] = lambda *_: []
+    """The name, eye and file of events of each of a simulated user's recordings, by settings."""
 
     @property
     def people(self) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evpupil.datasets.dataset import TRUTH_FILE, Dataset, Size, Span
+from evpupil.datasets.dataset import TRUTH_FILE, Amounts, Dataset, Size, Span
 from evpupil.datasets.frames import list_frames, parse_names, repair_times
 from evpupil.datasets.layouts import Layout
 from evpupil.ellipse import Ellipse
@@ -122,8 +122,10 @@ DATASET = Dataset(
     trains=True,
     has_gaze_reference=True,
     thesis_recording="user1_left_1_0_2",
-    full_scale=True,
+    full_scale=Amounts(labelled_frames=9011, recorded_s=60_000),
     simulated=lambda user, plan: [
-        (_LAYOUT.called(user, eye, take), eye) for eye in plan["eyes"] for take in plan["sessions"]
+        (_LAYOUT.called(user, eye, take), eye, "events.txt")
+        for eye in plan["eyes"]
+        for take in plan["sessions"]
     ],
 )

@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 
 from evpupil.datasets.checks import outside
 from evpupil.datasets.dataset import Source, Span
-from evpupil.datasets.frames import read_image, repair_times, unpack_frames
+from evpupil.datasets.frames import read_image, repair_times
 from evpupil.datasets.recording import FORMAT_VERSION, LABEL_TYPES, SUMMARY_FILE, Recording
 from evpupil.datasets.registry import DATASETS
 from evpupil.errors import InputError
 from evpupil.events import Events
-from evpupil.files import atomic_path
+from evpupil.files import atomic_path, write_text
 from evpupil.io.events.parquet import EventFile, write_events
 from evpupil.io.events.stream import stream_events
 from evpupil.io.labels import coverage_fault
@@ -67,8 +67,7 @@ class _Extraction:
             except InputError as error:
                 log.warning("%s: its %s cannot be read: %s", source.name, part, error)
                 self.errors[part] = str(error)
-        with atomic_path(self.folder / SUMMARY_FILE) as path:
-            path.write_text(json.dumps(self.summary(), indent=2), "utf-8")
+        write_text(self.folder / SUMMARY_FILE, json.dumps(self.summary(), indent=2))
         log.info("%s: %s", source.name, self.checks)
 
     def events(self, path: Path) -> None:
@@ -89,7 +88,7 @@ class _Extraction:
 
     def frames(self, path: Path) -> None:
         if path.is_file():
-            frames = unpack_frames(path, self.folder / "frames")
+            frames = self.dataset.unpack_frames(path, self.folder / "frames")
         else:
             with _reading(path):
                 named = self.dataset.read_frames(path)

@@ -124,6 +124,11 @@ def nothing_found(root: Path, paths: list[str], example: str) -> InputError:
     return NothingFoundError(f"{root} holds no recordings. Expected files such as {example}.")
 
 
+def natural(key: object) -> tuple[str, str]:
+    """A sort key that puts P2 before P10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(30), str(key)), str(key)
+
+
 def _archives(paths: list[str]) -> list[str]:
     return [path for path in paths if path.lower().endswith(_ARCHIVES)]
 

@@ -1,6 +1,5 @@
 """Anyone's recordings: `FOLDER/PARTICIPANT/NAME.EXT`, with `NAME.labels.csv` or frames."""
 
-import re
 import unicodedata
 from collections import defaultdict
 from contextlib import suppress
@@ -10,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from evpupil.datasets.dataset import Dataset, Size, Source, Span
-from evpupil.datasets.layouts import nothing_found, walk
+from evpupil.datasets.frames import unpack_frames
+from evpupil.datasets.layouts import natural, nothing_found, walk
 from evpupil.ellipse import Ellipse
 from evpupil.errors import InputError
 from evpupil.events import MAX_SIDE_PX
@@ -40,7 +40,7 @@ def find(dataset: str, root: Path, participant: str | None) -> list[Source]:
     if not found:
         raise nothing_found(root, paths, _LAYOUT)
     sources = []
-    for (who, key), parts in sorted(found.items(), key=lambda item: [*map(_by_number, item[0])]):
+    for (who, key), parts in sorted(found.items(), key=lambda item: [*map(natural, item[0])]):
         events = parts.get("events")
         if events and "labels" not in parts and events.suffix.lower() == ".aedat4":
             parts["frames"] = events
@@ -90,10 +90,6 @@ def _is_recording(path: Path) -> bool:
     return True
 
 
-def _by_number(name: str) -> list[str]:
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
-
-
 DATASET = Dataset(
     name="own_data",
     title="Own data",
@@ -106,6 +102,7 @@ DATASET = Dataset(
         "events": "no recording has the name of its labels",
         "labels": "there is no NAME.labels.csv, and no frames in an .aedat4",
     },
+    unpack_frames=unpack_frames,
     read_labels=read_labels,
     trains=True,
     trains_on_labels=True,

@@ -1,11 +1,11 @@
 """How the results' keys and numbers read on the page. Each mapping is in the order shown."""
 
 import math
-import re
 from typing import NamedTuple
 
 import pandas as pd
 
+from evpupil.datasets.layouts import natural
 from evpupil.datasets.registry import DATASETS
 from evpupil.evaluation.protocols import RETRAINED
 from evpupil.tracking.methods import DEFAULT_METHOD, METHODS
@@ -85,11 +85,6 @@ def rank(column: pd.Series) -> pd.Series:
     known = list(NAMES.get(str(column.name), ()))
     others = sorted(set(column) - set(known), key=natural)
     return column.map({key: place for place, key in enumerate(known + others)})
-
-
-def natural(key: object) -> tuple[str, str]:
-    """A sort key that puts P2 before P10."""
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(30), str(key)), str(key)
 
 
 def number(metric: str, value: float) -> str:

@@ -45,6 +45,10 @@ class Recipe:
     sits: SitsSettings = SitsSettings()
     labels: Labels = Labels()
 
+    def stored(self) -> dict[str, Any]:
+        """Without the surface's decay, which is chosen when a sample is drawn."""
+        return asdict(self) | {"sits": {"window_events": self.sits.window_events}}
+
 
 def build_samples(
     name: str,
@@ -79,7 +83,7 @@ def build_samples(
             )
     by_name = groupby(sorted(rows, key=itemgetter("recording", "t_us")), itemgetter("recording"))
     sequences = (s for key, own in by_name for s in _sequences(recordings[key], [*own], recipe))
-    write_samples(output, sequences, asdict(recipe))
+    write_samples(output, sequences, recipe.stored())
     write_card(output, dataset)
 
 
@@ -102,7 +106,7 @@ def build_slice_samples(name: str, sources: Iterable[Source], output: Path, reci
                 values = *origin, frame, 0, str(split), *ellipse, weight
                 yield events, dict(zip(COLUMNS, values, strict=True)) | facts
 
-    used = {key: asdict(recipe)[key] for key in ("users", "seed", "split", "donut", "sits")}
+    used = {key: recipe.stored()[key] for key in ("users", "seed", "split", "donut", "sits")}
     write_samples(output, chain.from_iterable(map(samples, sources)), used, timed=False)
     write_card(output, dataset)
 

@@ -4,8 +4,8 @@ import math
 import operator
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, overload
 
@@ -26,8 +26,12 @@ from evpupil.typed_settings import build
 SPLITS = ("train", "validation", "seen", "unseen")
 _NAMES = ["dataset", "recording", "participant", "split"]
 
-type _Settings = tuple[NDArray[np.float32], DonutSettings]
-"""How a folder's samples are drawn: the surface's value for each age, and the donut."""
+type _Settings = tuple[SitsSettings, DonutSettings]
+
+
+@lru_cache
+def _by_age(settings: SitsSettings, decay: float | None) -> NDArray[np.float32]:
+    return decay_table(settings if decay is None else replace(settings, decay=decay))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +60,13 @@ class Sample:
         """On the recording's clock, unless `t_us` is None: then they are numbered from 0."""
         return self._window.events()
 
-    def sits(self) -> NDArray[np.float32]:
-        """The speed-invariant time surface, (2, height, width): OFF, then ON."""
-        (packed, _, _, width, height), by_age = self._window, self._settings[0]
+    def sits(self, decay: float | None = None) -> NDArray[np.float32]:
+        """The speed-invariant time surface, (2, height, width): OFF, then ON.
+
+        Args:
+            decay: Per event of age, if not the thesis's.
+        """
+        (packed, _, _, width, height), by_age = self._window, _by_age(self._settings[0], decay)
         x, y, polarity = unpack(packed[-len(by_age) :])
         surface = np.zeros(2 * height * width, np.float32)
         surface.put((polarity * height + y) * width + x, by_age[: len(x)][::-1])  # The last wins.
@@ -160,7 +168,7 @@ def open_samples(folder: str | os.PathLike[str], split: str | None = None) -> Sa
     indices, settings = [], dict[str, _Settings]()
     for part in _folders(Path(folder).expanduser()):
         index, built = read_folder(part)
-        surface = decay_table(build(SitsSettings, built.get("sits", {}), "sits"))
+        surface = build(SitsSettings, built.get("sits", {}), "sits")
         donut = build(DonutSettings, built.get("donut", {}), "donut")
         settings |= dict.fromkeys(index["shard"].unique(), (surface, donut))
         indices.append(index)

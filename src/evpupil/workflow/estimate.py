@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from evpupil.datasets.registry import DATASETS
 from evpupil.gpu import has_gpu
 from evpupil.workflow import machine
 
@@ -11,7 +12,7 @@ _ANNOTATION_S = 0.64
 _DETECTOR_S = 0.12
 _DEFAULT_MODEL_S = 0.0017
 _TRACKING_S = 0.45  # Per second of recording, for all methods together.
-_LABELLED_FRAMES, _RECORDED_S = 9011, 60_000  # In the whole of EV-Eye.
+_TITLE, _WHOLE = next((d.title, d.full_scale) for d in DATASETS.values() if d.full_scale)
 
 
 def cpu_warning(config: dict[str, Any]) -> str | None:
@@ -22,7 +23,7 @@ def cpu_warning(config: dict[str, Any]) -> str | None:
     parts = ", ".join(f"{stage} {value:.0f} h" for stage, value in hours.items())
     return (
         f"No GPU is in use. If the jobs run here, on {machine.cores()} cores, the full "
-        f"scale on the whole of EV-Eye is projected to take about {sum(hours.values()):.0f} hours "
+        f"scale on the whole of {_TITLE} is projected to take about {sum(hours.values()):.0f} hours "
         f"({parts}). For a run of minutes, add --config scale=demo."
     )
 
@@ -35,13 +36,13 @@ def cpu_hours(config: dict[str, Any], cores: int) -> dict[str, float]:
         total = plan["epochs"] * (plan["epoch_samples"] or samples) * seconds
         return total / min(plan["threads"], cores)
 
-    labelled = _LABELLED_FRAMES * (1 - config["annotator"]["validation_share"])
+    labelled = _WHOLE.labelled_frames * (1 - config["annotator"]["validation_share"])
     samples = config["samples"]["frames"] * (1 - sum(config["split"].values()))
     seconds = {
         "train_annotator": training("annotator", labelled, _ANNOTATOR_S),
         "annotate": sum(config["samples"].values()) * _ANNOTATION_S / min(8, cores),
         "train_detector": training("detector", samples, _DETECTOR_S),
-        "track": _RECORDED_S * _TRACKING_S / cores,
+        "track": _WHOLE.recorded_s * _TRACKING_S / cores,
     }
     if config["comparison"]["retrain_default"]:
         seconds["retrain_default"] = training("default_model", samples, _DEFAULT_MODEL_S)

@@ -58,9 +58,9 @@ def take_inventory(config: dict[str, Any]) -> Inventory:
 
 def _planned(dataset: Dataset, config: dict[str, Any]) -> list[Source]:
     return [
-        Source(dataset.name, name, str(user), eye, "", Path())
+        Source(dataset.name, name, str(user), eye, "", Path(), events=Path(file))
         for user in config["simulated_users"].get(dataset.name, ())
-        for name, eye in dataset.simulated(user, config["simulation"])
+        for name, eye, file in dataset.simulated(user, config["simulation"])
     ]
 
 

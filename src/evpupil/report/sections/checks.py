@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
+from evpupil.datasets.layouts import natural
 from evpupil.evaluation.runs import duration_ms
 from evpupil.report import words
 from evpupil.report.sources import Results
@@ -29,7 +30,7 @@ def build(results: Results) -> dict[str, Any]:
     errors, notes, rows = [], [], []
     order = list(words.NAMES["dataset"])
     for source in sorted(
-        results.recordings, key=lambda r: (order.index(r.dataset), words.natural(r.participant))
+        results.recordings, key=lambda r: (order.index(r.dataset), natural(r.participant))
     ):
         origin = Origin(source.dataset, source.simulated)
         for reason in source.skipped.values():
