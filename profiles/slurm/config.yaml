@@ -24,7 +24,7 @@ latency-wait: 60
 #   train_detector: {slurm_partition: gpu}
 #   train_cnn_lstm: {slurm_partition: gpu}
 #   retrain_default: {slurm_partition: gpu}
-#   weights: {slurm_partition: gpu}
+#   train_default: {slurm_partition: gpu}
 
 # Jobs that take seconds are submitted many at a time.
 groups:

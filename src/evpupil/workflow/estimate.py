@@ -23,8 +23,8 @@ def cpu_warning(config: dict[str, Any]) -> str | None:
     parts = ", ".join(f"{stage} {value:.0f} h" for stage, value in hours.items())
     return (
         f"No GPU is in use. If the jobs run here, on {machine.cores()} cores, the full "
-        f"scale on the whole of {_TITLE} is projected to take about {sum(hours.values()):.0f} hours "
-        f"({parts}). For a run of minutes, add --config scale=demo."
+        f"scale on the whole of {_TITLE} is projected to take about {sum(hours.values()):.0f} "
+        f"hours ({parts}). For a run of minutes, add --config scale=demo."
     )
 
 
