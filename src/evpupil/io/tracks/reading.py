@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
@@ -70,6 +71,7 @@ def joined(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
             kind = np.float32 if column.dtype.kind == "f" else None
             parts.setdefault(name, []).append(np.array(column, kind))
     table: dict[str, Any] = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+    pa.default_memory_pool().release_unused()
     for name in table.keys() & STATE_COLUMNS:
         table[name] = pd.Categorical.from_codes(table[name], dtype=states)
     track = pd.DataFrame(table, copy=False)
@@ -165,7 +167,7 @@ def _parquet_frames(
         yield pd.DataFrame(table, copy=False)
         return
     for file in dataset.files:
-        for batch in pq.ParquetFile(file).iter_batches(2**17, columns=names):
+        for batch in pq.ParquetFile(file, pre_buffer=False).iter_batches(2**17, columns=names):
             yield batch.to_pandas()
 
 
