@@ -62,7 +62,7 @@ def joined(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """Batches of numbers and states as one track, in half the memory: float32 and categories."""
     import pandas as pd
 
-    states, record = pd.CategoricalDtype(STATES), {}
+    states, record = pd.CategoricalDtype(list(STATES)), {}
     parts: dict[str, list[NDArray]] = {}
     for batch in batches:
         record, batch.attrs = batch.attrs, {}  # Or each column would copy the record.
