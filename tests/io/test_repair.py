@@ -105,7 +105,7 @@ def test_wild_stamps_of_any_size_leave_all_others_alone(data):
 
 @given(st.data())
 def test_any_times_are_repaired_alike_however_the_stream_is_cut(data):
-    t = 30 * np.arange(1500)
+    t = data.draw(st.sampled_from([30, 3000, 40_000])) * np.arange(1500)
     step = st.integers(-200_000, 200_000) | st.sampled_from([2**31, -(2**31), 2**32, -(2**32)])
     position = st.integers(0, 80) | st.integers(0, 1500) | st.integers(1460, 1500)
     for _ in range(data.draw(st.integers(1, 5))):
@@ -144,3 +144,26 @@ def test_a_wrap_and_an_outlier_are_undone_however_the_stream_is_cut(steps, befor
         stamped[position] ^= 2**31
     cuts = data.draw(st.lists(st.integers(0, len(true)), max_size=6))
     assert repaired(stamped, cuts=cuts)[0] == true.tolist()
+
+
+@pytest.mark.parametrize("per_s", [100, 300, 1500])
+def test_a_quiet_live_stream_is_held_back_for_well_under_a_second(per_s):
+    steps = np.random.default_rng(0).exponential(1e6 / per_s, 1500).astype(int)
+    steps[700] = 300_000
+    t, sent = np.cumsum(steps), []
+
+    def blocks():
+        for at in range(len(t)):
+            sent.append(t[at])
+            yield [t[at : at + 1], *np.zeros((3, 1), int)]
+
+    waits_us = [sent[-1] - p.t_us[0] for p in repair(blocks(), (346, 260), Faults())]
+    assert max(waits_us) < 700_000
+
+
+def test_a_block_of_random_stamps_costs_only_itself():
+    true = 10**9 + 20 * np.arange(3000)
+    stamped, wild = true.copy(), slice(1000, 1200)
+    stamped[wild] = np.random.default_rng(0).integers(0, 2**32, 200)
+    found, _ = repaired(stamped, cuts=range(990, 1300, 7))
+    np.testing.assert_array_equal(np.delete(found, wild), np.delete(true, wild))

@@ -21,6 +21,9 @@ MAX_WRAP_GAP_US = 5_000_000
 _NEAR_WITNESSES, _FAR_WITNESSES = 64, 1024
 """The stamps that judge a step. Few for a short one, as a live stream has to wait for them."""
 
+_PATIENCE_US, _LONGEST_CREDIT_US = 200_000, 25_000
+"""Fewer suffice once they have risen for so long, each step counting for at most the second."""
+
 _END_CONTRAST = 100
 """Stamps at either end are wild only if this many usual intervals from the rest."""
 
@@ -58,11 +61,12 @@ class Clock:
             self._latest = max(self._latest, self._previous)
             return t
         t = np.concatenate([self._waiting, t])
-        if not self.settled and len(t) < (1 if final else _NEAR_WITNESSES):
-            self._waiting = t
-            return t[:0]
         if not self.settled:
-            self._start(t[:_NEAR_WITNESSES])
+            witnesses = _enough(t, _NEAR_WITNESSES)
+            if len(t) < (1 if final else witnesses):
+                self._waiting = t
+                return t[:0]
+            self._start(t[:witnesses])
         done, end = 0, len(t)
         for at, witnesses in self._steps(t):
             if at + witnesses > len(t) and not final:
@@ -110,7 +114,7 @@ class Clock:
             while judged < at < len(t):
                 stamp, step = t[at], t[at] - (t[at - 1] if at else self._previous)
                 if abs(step) > JITTER_US:
-                    yield at, int(_witnesses(step))
+                    yield at, _enough(t[at:], int(_witnesses(step)))
                 judged, at = at, at + int(t[at] != stamp)
 
     def _judge(self, t: Times, witnesses: int, before: int) -> None:
@@ -119,7 +123,7 @@ class Clock:
         back = seen < latest - FAR_US
         unwrapped = seen + self._period_us * (back & self._is_wrap(seen - latest))
         step = int(unwrapped[0]) - latest
-        at_end = len(seen) <= min(_NEAR_WITNESSES // 2, before - 1)
+        at_end = len(seen) <= min(_NEAR_WITNESSES // 2, before - 1, witnesses - 1)
         if at_end and step > max(FAR_US, _END_CONTRAST * (latest - self._first) // before):
             wild = True
         elif self._is_steady(np.diff(seen, prepend=latest)):
@@ -163,6 +167,14 @@ class Clock:
 
 def _is_minority(votes: NDArray[np.bool_]) -> bool:
     return 2 * int(np.count_nonzero(votes)) <= len(votes)
+
+
+def _enough(t: Times, most: int) -> int:
+    """How many of these stamps to wait for, so that a quiet live stream is not held up for long."""
+    steps = np.diff(t[:most])
+    risen = np.cumsum(steps.clip(0, _LONGEST_CREDIT_US))
+    risen -= np.maximum.accumulate(risen * (steps < -JITTER_US))
+    return int(np.append(np.flatnonzero(risen >= _PATIENCE_US) + 2, most)[0])
 
 
 def _witnesses(steps: Times) -> Times:
