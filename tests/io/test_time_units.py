@@ -44,7 +44,7 @@ def test_a_unit_is_right_or_asked_for_at_every_rate(unit, form):
 @pytest.mark.parametrize("per_s", [12_000, 150_000, 900_000])
 def test_ordinary_times_need_no_option_even_with_wild_stamps(name, per_s):
     unit, form = FORMS[name]
-    t = form(times_us(per_s))
+    t = form(times_us(per_s, max(20_000, per_s // 5)))
     t[[0, 7, 5000, -1]] = [2**62, 0, -(2**40), 2**31]
     assert event_unit(t) == unit
 
@@ -62,6 +62,21 @@ def test_doubtful_files_open_once_the_unit_is_given(tmp_path, name, per_s):
         read_events(path, (346, 260))
     found = read_events(path, (346, 260), time_unit=unit)
     assert np.abs(found.t_us - t_us).max() <= max(1, UNITS_US[unit])
+
+
+@pytest.mark.parametrize("start_ms", [0, EPOCH_US // 1000])
+@pytest.mark.parametrize("per_s", [250, 800])
+def test_sparse_whole_milliseconds_are_asked_for(start_ms, per_s):
+    with pytest.raises(InputError, match="--time-unit"):
+        event_unit(start_ms + times_us(per_s, 5000) // 1000)
+
+
+def test_dense_microseconds_are_told_by_pixels_that_rest():
+    t, rng = times_us(3e6).round(), np.random.default_rng(0)
+    resting = np.tile(rng.permutation(2000), 10)
+    assert event_unit(t, resting) == "us"
+    with pytest.raises(InputError, match="--time-unit"):
+        event_unit(t, rng.permutation(resting))
 
 
 def test_a_few_times_with_decimals_need_a_unit():

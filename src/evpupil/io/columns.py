@@ -91,7 +91,9 @@ class Layout:
             return
         if self._assumed:
             _check_usual_order(head[0])
-        unit = self._unit or event_unit(np.concatenate([block[0] for block in head]))
+        if not (unit := self._unit):
+            t, x, y = (np.concatenate([block[i] for block in head]) for i in range(3))
+            unit = event_unit(t, x * np.float64(2**16) + y)
         for block in chain(head, blocks):
             yield (to_microseconds(block[0], unit), *block[1:])
 

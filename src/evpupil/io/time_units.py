@@ -14,6 +14,9 @@ SAMPLE_EVENTS = 100_000
 _EVENTS_PER_S = (1e3, 1e7)
 _MOST_CAMERA_EVENTS_PER_S = 1e8
 """Replaces the upper rate for a unit in which time steps in whole microseconds, as a camera's."""
+_BRIEF_US, _SPARSE_EVENTS_PER_S = 100_000, 200
+"""Whole times that would end so soon after zero may be milliseconds at a lower rate."""
+_REFRACTORY_TICKS = 10
 _LONGEST_TICK_US = 50_000
 _FEWEST_EVENTS = 100
 _SHORTEST_ROW_STEP_US = 90
@@ -36,9 +39,13 @@ def to_microseconds(t: NDArray, unit: str) -> NDArray[np.int64]:
     return (t + 500) // 1000 if unit == "ns" else t * int(UNITS_US[unit])
 
 
-def event_unit(t: NDArray) -> str:
-    """The unit of a recording's first times, from the rate of events that each would imply."""
-    t = t[:SAMPLE_EVENTS].astype(np.float64)
+def event_unit(t: NDArray, pixels: NDArray | None = None) -> str:
+    """The unit of a recording's first times, from the rate of events that each would imply.
+
+    Args:
+        pixels: For each event, a number that tells its pixel from the others.
+    """
+    t = all_t = t[:SAMPLE_EVENTS].astype(np.float64)
     t = t[np.isfinite(t)] if np.isfinite(t).any() else np.zeros(1)
     middle, unix = abs(np.median(t)), _unix_unit(t)
     whole = _are_whole(t, middle)
@@ -51,12 +58,18 @@ def event_unit(t: NDArray) -> str:
         for unit, scale in UNITS_US.items():
             ticks = _are_whole(steps * scale, middle * scale)
             low, high = _EVENTS_PER_S[0], _MOST_CAMERA_EVENTS_PER_S if ticks else _EVENTS_PER_S[1]
+            if whole and unit == "ms" and _UNIX_US[0] < middle * scale:
+                low = 0
+            elif whole and unit == "ms" and 2 * middle < _BRIEF_US:
+                low = _SPARSE_EVENTS_PER_S
             if (
                 low <= 1e6 / (interval * scale) <= high
                 and np.median(steps) * scale <= _LONGEST_TICK_US
                 and middle * scale < _UNIX_US[1]
             ):
                 plausible.append(unit)
+        if whole and plausible == ["ms", "us"] and _pixels_rest(all_t, pixels):
+            return "us"
         # Any other lone candidate may be a very sparse or dense recording in one of these.
         usual = ["us"] if whole else ["s", "ms"] if _are_whole(t * 1e3, middle * 1e3) else ["s"]
         if unix in plausible:
@@ -93,6 +106,23 @@ def inner(t: NDArray) -> NDArray:
     """Times without any that lie far outside the rest."""
     low, high = np.quantile(t, (0.1, 0.9), method="nearest")
     return t[(t >= low - (high - low)) & (t <= high + (high - low))]
+
+
+def _pixels_rest(t: NDArray, pixels: NDArray | None) -> bool:
+    """Whether pixels fire twice within a few ticks far less often than by chance.
+
+    A camera's do so in microseconds, having a refractory period, but not in milliseconds.
+    """
+
+    def repeats(pixels: NDArray) -> int:
+        order = np.argsort(pixels, kind="stable")
+        soon = np.abs(np.diff(t[order])) < _REFRACTORY_TICKS
+        return int(np.count_nonzero(soon & (np.diff(pixels[order]) == 0)))
+
+    if pixels is None:
+        return False
+    pixels = pixels[: len(t)]
+    return repeats(np.random.default_rng(0).permutation(pixels)) > 5 * repeats(pixels) + 20
 
 
 def _unix_unit(t: NDArray[np.float64]) -> str | None:
