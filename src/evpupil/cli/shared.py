@@ -143,8 +143,7 @@ def for_each[T, R](
     work: Callable[[T], R], items: Sequence[T], jobs: int | None
 ) -> Iterator[R | Exception]:
     """Each item's result, or its error, in order. Several items run in processes of their own."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    jobs = min(jobs or min(cores, MAX_DEFAULT_JOBS), len(items))
+    jobs = min(jobs or min(os.process_cpu_count() or 1, MAX_DEFAULT_JOBS), len(items))
     if jobs <= 1:
         yield from (_attempt(work, item) for item in items)
         return

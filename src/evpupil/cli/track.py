@@ -83,8 +83,8 @@ def track(
     sources = list(dict.fromkeys(sources))
     if len(sources) > 1 and (lsl or right or any(map(is_live, sources))):
         raise InputError("a live source, --right and --lsl take one source at a time")
-    if offline and (lsl or is_live(sources[0])):
-        raise InputError("--offline uses later events, so it needs a file, and no --lsl")
+    if offline and lsl:
+        raise InputError("--offline uses later events, so it cannot go with --lsl")
     outputs = output_paths(sources, output, f".{file_format}")
     job = TrackingJob(
         shared.reading(size, camera, columns, time_unit) | {"eye": eye, "right": right},

@@ -17,6 +17,7 @@ from evpupil.events import Events
 from evpupil.files import atomic_path
 from evpupil.io import arrow
 from evpupil.io.columns import normalise
+from evpupil.io.events.packets import at_least
 from evpupil.io.events.source import BLOCK_EVENTS, Faults, Options, Source
 from evpupil.io.events.stated import StatedLayout, stated_size
 from evpupil.io.naming import naming
@@ -140,15 +141,9 @@ def _own_size(file: pq.ParquetFile) -> tuple[int, int] | None:
 def _row_groups(packets: Iterable[Events]) -> Iterator[Events]:
     """Equal groups, so that the file is the same however its events were cut into packets."""
     waiting: list[Events] = []
-    count = 0
-    for packet in packets:
-        waiting.append(packet)
-        count += len(packet)
-        if count >= BLOCK_EVENTS:
-            events = Events.concatenate(waiting)
-            count %= BLOCK_EVENTS
-            for start in range(0, len(events) - count, BLOCK_EVENTS):
-                yield events[start : start + BLOCK_EVENTS]
-            waiting = [events[len(events) - count :]]
-    if count:
-        yield Events.concatenate(waiting)
+    for packet in at_least(packets, BLOCK_EVENTS):
+        events = Events.concatenate([*waiting, packet])
+        whole = len(events) - len(events) % BLOCK_EVENTS
+        yield from (events[at : at + BLOCK_EVENTS] for at in range(0, whole, BLOCK_EVENTS))
+        waiting = [events[whole:]]
+    yield from filter(None, waiting)

@@ -10,8 +10,7 @@ import threading
 from contextlib import suppress
 from itertools import batched
 from pathlib import Path
-from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -60,12 +59,7 @@ class LiveTrackWriter(TrackWriter):
         with self._lock:
             self._hold(rows)
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
         self._open = False
         self._ending.set()
         self._saver.join()

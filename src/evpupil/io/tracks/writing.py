@@ -5,7 +5,6 @@ import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from importlib.metadata import version
-from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -78,12 +77,7 @@ class TrackWriter:
         if len(self._waiting) >= _BATCH_ROWS * self._check.dtype.itemsize:
             self._writer.write_table(self._table())
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
         self._open = False
         if error is not None:
             self._files.__exit__(kind, error, traceback)
