@@ -180,3 +180,10 @@ def test_validate_scores_a_slip_and_corrects_it_from_one_triggered_target(evpupi
     evpupil("validate", "later.csv", "targets.csv", "--calibration", "new.json", "-o", "after.csv")
     scores = pd.read_csv("after.csv")
     assert (len(scores), scores["accuracy_deg"].max() < 0.2) == (9, True)
+
+
+def test_the_track_of_a_killed_session_calibrates(evpupil, tmp_path):
+    (tmp_path / "live.parquet").mkdir()
+    write_track("live.parquet/part-000000000.parquet", read_track("pupil.csv"))
+    assert evpupil("calibrate", "live.parquet", "targets.csv", *SCREEN).code == 0
+    assert evpupil("validate", "live.parquet", "targets.csv").code == 0

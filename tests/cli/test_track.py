@@ -14,7 +14,7 @@ from evpupil import Events, track
 from evpupil.cli.track import output_paths
 from evpupil.io import read_track, write_events
 from evpupil.io.events.text import write_events_txt
-from evpupil.tracking.api import SHIPPED_MODEL
+from evpupil.tracking.api import SHIPPED_MODEL, Tracker
 
 
 @pytest.mark.parametrize("name", ["pupil.csv", "pupil.parquet"])
@@ -133,3 +133,27 @@ def test_on_a_terminal_it_shows_progress_and_loads_no_heavy_library(tmp_path, ey
     os.close(screen)
     heavy = {"torch", "pandas", "matplotlib", "h5py", "cv2", "dv_processing", "faery", "pylsl"}
     assert not heavy & set(result.stdout.decode().split())
+
+
+@pytest.mark.parametrize(("share", "warned"), [(0.4, False), (0.6, True)])
+def test_mostly_low_confidence_is_told_with_what_to_do(
+    evpupil, eye_file, monkeypatch, share, warned
+):
+    feed = Tracker.feed
+
+    def doubting(tracker, packet):
+        rows = feed(tracker, packet)
+        rows["confidence"] = np.where(rows["t_us"] // 1000 % 10 < 10 * share, 0.3, 0.9)
+        rows["confidence"][np.isnan(rows["x_px"])] = 0
+        return rows
+
+    monkeypatch.setattr(Tracker, "feed", doubting)
+    result = evpupil("track", eye_file)
+    assert (result.code, "`evpupil video`, and check the focus" in result.err) == (0, warned)
+
+
+def test_offline_gives_the_librarys_offline_track(evpupil, eye, eye_file):
+    assert evpupil("track", eye_file, "--offline", "-o", "pupil.parquet").code == 0
+    found = read_track("pupil.parquet")
+    pd.testing.assert_frame_equal(found, track(eye, offline=True))
+    assert found.attrs["offline"]

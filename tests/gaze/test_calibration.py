@@ -297,8 +297,23 @@ def test_pupils_that_cannot_be_of_the_calibrated_eye_are_refused(track, calibrat
     other = track.assign(x_px=track["x_px"] + shift_px)
     with pytest.raises(InputError, match="another eye or camera"):
         calibration.apply(other)
-    with pytest.raises(InputError, match="another eye or camera"):
-        list(map(calibration.stream(), np.array_split(as_rows(other, ROW), 2000)))
+    with pytest.warns(UserWarning, match="another eye or camera"):
+        live = np.concatenate(
+            [*map(calibration.stream(), np.array_split(as_rows(other, ROW), 100))]
+        )
+    np.testing.assert_array_equal(live["x_px"], other["x_px"])
+    assert np.isnan(live["gaze_x_px"][2000:]).all()
+
+
+def test_a_headset_that_is_still_being_seated_costs_only_its_first_gaze(track, calibration):
+    seated = track.assign(x_px=track["x_px"] + 200 * (np.arange(len(track)) < 2000))
+    expected = calibration.apply(track)["gaze_x_px"][5000:]
+    np.testing.assert_array_equal(calibration.apply(seated)["gaze_x_px"][5000:], expected)
+    with pytest.warns(UserWarning, match="no gaze while"):
+        live = np.concatenate(
+            [*map(calibration.stream(), np.array_split(as_rows(seated, ROW), 100))]
+        )
+    np.testing.assert_array_equal(live["gaze_x_px"][5000:], expected)
 
 
 def test_a_small_slip_or_a_lenient_calibration_still_gives_gaze(track, nine, calibration):

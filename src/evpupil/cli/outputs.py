@@ -67,6 +67,9 @@ def source_digest(*parts: Path | str | None) -> str:
         if not isinstance(part, Path):
             digest.update(repr(part).encode())
             continue
+        if part.is_dir():  # A live Parquet track that was never closed.
+            digest.update(source_digest(*sorted(part.glob("*.parquet"))).encode())
+            continue
         size = part.stat().st_size
         digest.update(str(size).encode())
         with part.open("rb") as file:

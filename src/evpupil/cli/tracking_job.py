@@ -28,6 +28,9 @@ from evpupil.tracks import STATES
 
 if TYPE_CHECKING:
     from evpupil.gaze.calibration import Calibration
+    from evpupil.gaze.calibration.stream import GazeStream
+
+_LOW_CONFIDENCE = 0.5
 
 
 class Outcome(NamedTuple):
@@ -71,8 +74,8 @@ class TrackingJob:
             raise InputError(f"{output} exists, and a live session never replaces a file")
         options = self.source_options | self.tracker_options
         stream = TrackStream(source, real_time=bool(self.lsl_name), **options)
-        add_gaze = self._gaze(stream.info)
-        dtype = add_gaze(np.empty(0, stream.dtype)).dtype
+        gaze = self._gaze(stream.info)
+        dtype = gaze(np.empty(0, stream.dtype)).dtype if gaze else stream.dtype
         if stream.live:
             output = output if self.named_by_user else _unused(output)
         else:
@@ -84,12 +87,12 @@ class TrackingJob:
         states = {name: Counter[str]() for name in dtype.names or () if name in STATE_COLUMNS}
         try:
             with _stopping_on_signals(stream, output), writer, _progress(stream, writer) as note:
-                for rows in map(add_gaze, stream):
+                for rows in _with_gaze(stream, gaze) if gaze else stream:
                     if outlet:
                         outlet.write(rows, time.monotonic() - stream.arrived_s)
                     writer.write(rows)
                     for name, counts in states.items():
-                        counts.update({s: int(np.count_nonzero(rows[name] == s)) for s in STATES})
+                        counts.update(_counts(rows, name))
                     note()
                 if not stream.live:
                     self._protect(output, stream)  # Another call may have got there meanwhile.
@@ -100,10 +103,10 @@ class TrackingJob:
             raise
         return _outcome(stream, output, states)
 
-    def _gaze(self, info: dict[str, Any]) -> Callable[[NDArray], NDArray]:
+    def _gaze(self, info: dict[str, Any]) -> GazeStream | None:
         """What adds gaze to a stream's rows, if anything does. It goes into the record too."""
         if not (calibration := self._calibration):
-            return lambda rows: rows
+            return None
         from evpupil.gaze.bridge import BlinkBridge
 
         calibration = calibration.for_source(info)
@@ -115,6 +118,26 @@ class TrackingJob:
         inputs += filter(None, [self.tracker_options.get("model"), self.calibration_path])
         source = None if self.named_by_user else stream.info.get("source_digest")
         protect_track(output, *inputs, source=source)
+
+
+def _with_gaze(stream: TrackStream, gaze: GazeStream) -> Iterator[NDArray]:
+    """Pupils that belie the calibration refuse a file, at its end, but never end a live stream."""
+    if stream.live:
+        yield from map(gaze, stream)
+        return
+    for rows in stream:
+        gaze.compare(rows)
+        yield gaze.extend(rows)
+    if gaze.doubt:
+        raise InputError(gaze.doubt)
+
+
+def _counts(rows: NDArray, state_column: str) -> dict[str, int]:
+    """One eye's rows in each state, and those with a pupil that are `unsure` of it."""
+    prefix = state_column.removesuffix("state")
+    unsure = (rows[f"{prefix}confidence"] < _LOW_CONFIDENCE) & np.isfinite(rows[f"{prefix}x_px"])
+    masks = {state: rows[state_column] == state for state in STATES} | {"unsure": unsure}
+    return {name: int(np.count_nonzero(mask)) for name, mask in masks.items()}
 
 
 def _unused(path: Path) -> Path:
@@ -162,7 +185,7 @@ def _outcome(stream: TrackStream, output: Path, states: dict[str, Counter[str]])
     span_us = max(r["last_t_us"] for r in records) - min(r["first_t_us"] for r in records)
     events = f"{stream.events:,} events over {span_us / 1e6:,.3f} s"
     sensors = " and ".join(dict.fromkeys(f"{r['width']}x{r['height']}" for r in records))
-    rows = next(iter(states.values())).total()
+    rows = sum(next(iter(states.values()))[state] for state in STATES)
     summary, warnings = f"{output}: {rows:,} rows from {events} at {sensors}", stream.warnings()
     if not rows:
         reason = f"{events} are too few or too brief to track; the track has no rows"
@@ -172,5 +195,12 @@ def _outcome(stream: TrackStream, output: Path, states: dict[str, Counter[str]])
         found = counts["detected"] + counts["tracked"]
         shares = {"pupil": found, "blink": counts["blink"], "lost": counts["lost"]}
         summary += f"; {label}" + ", ".join(f"{name} {n / rows:.0%}" for name, n in shares.items())
-        warnings += [f"{each.name}: {label}no pupil was found"] * (not found)
+        if not found:
+            warnings.append(f"{each.name}: {label}no pupil was found")
+        elif counts["unsure"] > found / 2:
+            warnings.append(
+                f"{each.name}: {label}confidence is under {_LOW_CONFIDENCE} for "
+                f"{counts['unsure'] / found:.0%} of the pupils, so the track may be poor; look at "
+                "it with `evpupil video`, and check the focus and the infrared light"
+            )
     return Outcome(summary, warnings)

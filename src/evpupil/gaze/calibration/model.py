@@ -127,10 +127,6 @@ class Calibration:
         eyes = {"eyes": track.attrs.get("eyes", {})} if is_binocular(track) else {}
         return self.for_source(record | eyes)
 
-    def check_source(self, record: Mapping[Any, Any]) -> None:
-        """Refuse a track whose record names another sensor size, `camera` or `eye`."""
-        self.for_source(record)
-
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as JSON."""
         content = {
