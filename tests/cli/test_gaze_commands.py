@@ -187,3 +187,12 @@ def test_the_track_of_a_killed_session_calibrates(evpupil, tmp_path):
     write_track("live.parquet/part-000000000.parquet", read_track("pupil.csv"))
     assert evpupil("calibrate", "live.parquet", "targets.csv", *SCREEN).code == 0
     assert evpupil("validate", "live.parquet", "targets.csv").code == 0
+
+
+def test_a_file_of_another_eye_is_refused_and_leaves_no_track(evpupil, eye_file, tmp_path):
+    track = read_track("pupil.csv")
+    write_track("pupil.csv", track.assign(x_px=track["x_px"] - 130, y_px=track["y_px"] - 100))
+    assert evpupil("calibrate", "pupil.csv", "targets.csv", *SCREEN).code == 0
+    result = evpupil("track", eye_file, "--calibration", "calibration.json")
+    assert (result.code, "another eye or camera" in result.err) == (1, True)
+    assert not list(tmp_path.glob("eye*"))
