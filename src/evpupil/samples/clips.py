@@ -51,6 +51,16 @@ def simulate_sequence(number: int, traces: Sequence[Trace] = ()) -> tuple[Events
     subject = _subject(seed, rng, wide_share=0.65)
     if rng.random() < 0.25:
         subject = subject.but(reflexes_per_s=0.6)
+    if number % 4 == 3:  # A dull, noisy sensor, on which a fixation leaves next to no trace.
+        dull = rng.uniform(1.2, 2) * subject.sensor.on_threshold
+        subject = subject.steady().but(
+            on_threshold=dull,
+            off_threshold=dull,
+            noise_per_s=10 ** rng.uniform(3.3, 4.9),
+            drift_deg=0.03,
+            blinks_per_s=0.4,
+            reflexes_per_s=0.3,
+        )
     events, truth = _record(subject, rng, SEQUENCE_S, traces)
     return events, truth[~truth["blink"]]
 

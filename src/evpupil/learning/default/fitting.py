@@ -146,19 +146,22 @@ def _replay(
 
 @compiled(nogil=True, error_model="numpy")
 def _loss(values: NDArray, rows: NDArray, truth: NDArray) -> float:
-    """Of the centre, the size, the shape, the steps from row to row, and the expected error."""
-    centre = size = shape = steps = surprise = 0.0
+    """Of the centre, the size and its changes, the shape, the steps, and the expected error."""
+    centre = size = change = shape = steps = surprise = 0.0
     errors = values[:, :5] - truth
+    bias = np.nanmedian(errors[:, 2])  # A constant error in size does a study far less harm.
     for i in range(len(errors)):
         error = math.hypot(errors[i, 0], errors[i, 1])
         centre += error
         surprise += math.log(values[i, 5]) + 3 * math.log1p(error / (2 * values[i, 5]))
         if math.isfinite(errors[i, 2]):
             size += abs(errors[i, 2])
+            change += min(abs(errors[i, 2] - bias), 0.1)
             shape += math.hypot(errors[i, 3], errors[i, 4])
         if i and rows[i] == rows[i - 1] + 1:
             steps += math.hypot(errors[i, 0] - errors[i - 1, 0], errors[i, 1] - errors[i - 1, 1])
     floor = 0.003 * len(errors)
-    loss = math.log(centre + 20 * floor) + 0.6 * math.log(size + floor)
+    loss = math.log(centre + 20 * floor) + 0.3 * math.log(size + floor)
+    loss += 0.7 * math.log(change + floor / 2)
     loss += 0.2 * math.log(shape + floor) + 0.3 * math.log(steps + floor)
     return loss + 0.15 * surprise / len(errors) if math.isfinite(loss + surprise) else 1e3

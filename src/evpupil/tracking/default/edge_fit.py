@@ -1,4 +1,4 @@
-"""Sharpens a lone sighting, whose view had cells of several pixels, on the events themselves."""
+"""Sharpens a lone measurement, whose crop had cells of several pixels, on the events themselves."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -75,6 +75,7 @@ def absorb(state: Any, measurement: NDArray) -> None:
         min(2 * state.on_edge / fresh, 1.0),
         1 - measurement[_VISIBLE],
         math.log(measurement[_ERROR] / (0.05 * diameter)),
+        min((by_chance + 1) / (state.near + 1), 1.0),
     )
     centre_noise = measurement[_ERROR] ** 2 * gain(parameters.centre_noise, features)
     size_noise = measurement[_SHAPE_ERROR] ** 2 / 4 * gain(parameters.size_noise, features)

@@ -14,7 +14,7 @@ from evpupil.tracking.default.detector import Measurement
 
 _ROLL_STEP = math.pi / 4
 _MEMORY = 0.85  # What is left of the votes at each check.
-_ROLL_VOTES, _POLARITY_VOTES = 2.2, 0.8  # It takes this many to depart from the usual.
+_ROLL_VOTES, _POLARITY_VOTES = 2.2, 0.5  # It takes this many to depart from the usual.
 _LONGEST_PAUSE_US = 2_000_000
 
 

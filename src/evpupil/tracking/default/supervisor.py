@@ -22,7 +22,7 @@ BLINK_SHARE = 0.7
 UNSURE_CELLS = 2.0
 """An expected error of this many cells of a close crop is a reason to take a wider one."""
 
-_EVIDENCE_PER_CROP, _EVIDENCE_TO_BEGIN, _MOST_EVIDENCE = 4, 6, 12
+_EVIDENCE_PER_CROP, _EVIDENCE_TO_BEGIN, _MOST_EVIDENCE = 4, 11, 14
 """Log odds of an eye against anything else. The track is lost when they fall below zero."""
 _WIDER = 2.2  # Still less than the distance to the other eye.
 
