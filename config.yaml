@@ -212,8 +212,8 @@ scales:
 #     start_from: null  # An .onnx file that this stage wrote, to train on from; null: start afresh.
 
 # default_filter:  # The fitting of the default tracker's filter, once its network is trained.
-#   sequences: 240  # Simulated, each of another subject, 3 s long.
-#   steps: 400
+#   sequences: 160  # Simulated, each of another subject, 3 s long.
+#   steps: 120
 
 # comparison:  # Which trackers are compared, and on how much.
 #   # Per dataset, the thesis's test recording and the unseen users first; 0: all.

@@ -109,4 +109,4 @@ def test_a_model_of_format_1_still_runs(usual, tmp_path, offline):
 
 def test_a_damaged_filter_is_named(tmp_path):
     with pytest.raises(InputError, match="filter parameters are damaged"):
-        evpupil.Tracker(346, 260, model=edited_model(tmp_path / "bad.onnx", filter={"band": 1}))
+        evpupil.Tracker(346, 260, model=edited_model(tmp_path / "bad.onnx", filter={"widest": 1}))

@@ -51,6 +51,17 @@ def simulate_sequence(number: int, traces: Sequence[Trace] = ()) -> tuple[Events
     subject = _subject(seed, rng, wide_share=0.65)
     if rng.random() < 0.25:
         subject = subject.but(reflexes_per_s=0.6)
+    if number % 4 == 1:  # A grey, soft pupil, whose edge gives each pixel only a few events.
+        iris_grey = rng.uniform(60, 170)
+        subject = Subject.draw(seed).but(
+            iris_grey=iris_grey,
+            pupil_grey=iris_grey / rng.uniform(1.6, 3),
+            sclera_grey=1.3 * iris_grey,
+            blur_px=rng.uniform(0.7, 1.5),
+            px_per_mm=rng.uniform(4.5, 9),
+            glints=int(rng.integers(3)),
+            reflexes_per_s=0.5,
+        )
     if number % 4 == 3:  # A dull, noisy sensor, on which a fixation leaves next to no trace.
         dull = rng.uniform(1.2, 2) * subject.sensor.on_threshold
         subject = subject.steady().but(

@@ -39,5 +39,5 @@ class DefaultModelSettings:
 class FilterSettings:
     """The fitting of the default tracker's filter, once its network is trained."""
 
-    sequences: Positive = 240  # Simulated, each of another subject, 3 s long.
-    steps: Count = 400
+    sequences: Positive = 160  # Simulated, each of another subject, 3 s long.
+    steps: Count = 120

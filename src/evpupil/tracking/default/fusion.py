@@ -16,6 +16,10 @@ _ERROR, _VISIBLE, _SHAPE_ERROR = map(
     Measurement._fields.index, ("error_px", "visible", "shape_error")
 )
 
+BAND_PX, BAND = 2.5, 0.028
+"""Events within so many pixels plus diameters of the outline may be the edge's. This is not fitted:
+simulated edges are cleaner than real ones, and would choose a band that loses a real pupil."""
+
 KEEP, ABSORB, BEGIN = range(3)
 """What to do with a measurement: nothing, take it in, or forget all else and start from it."""
 
@@ -33,8 +37,7 @@ def conclude(
     if action != KEEP:
         reshape(state)
         state.error_px, state.hidden = measurement[_ERROR], 1 - measurement[_VISIBLE]
-        band, widest = state.parameters.band, state.parameters.widest
-        state.band_px = math.exp(band[0]) + math.exp(band[1]) * state.diameter_px
+        state.band_px, widest = BAND_PX + BAND * state.diameter_px, state.parameters.widest
         state.widest_px = math.exp(widest[0]) + math.exp(widest[1]) * state.diameter_px
         if action == BEGIN or state.mode > TRACKED:
             for i in range(OFFSET):
@@ -46,8 +49,7 @@ def conclude(
 @inlined
 def _begin(state: Any, measurement: NDArray) -> None:
     parameters = state.parameters
-    state.mean.fill(0)
-    state.covariance.fill(0)
+    state.covariance.fill(0)  # What was learnt of the sensor stays, as a first guess.
     state.edge_variance = (0.5 + 0.01 * math.exp(measurement[SIZE])) ** 2
     for i in range(OFFSET):
         state.mean[i] = measurement[i]
@@ -76,6 +78,7 @@ def absorb(state: Any, measurement: NDArray) -> None:
         1 - measurement[_VISIBLE],
         math.log(measurement[_ERROR] / (0.05 * diameter)),
         min((by_chance + 1) / (state.near + 1), 1.0),
+        state.growth**2,
     )
     centre_noise = measurement[_ERROR] ** 2 * gain(parameters.centre_noise, features)
     size_noise = measurement[_SHAPE_ERROR] ** 2 / 4 * gain(parameters.size_noise, features)

@@ -15,7 +15,7 @@ from evpupil.events import Events
 from evpupil.metrics import Scores
 from evpupil.tracking.default.denoise import Denoiser
 from evpupil.tracking.default.fusion import KEEP
-from evpupil.tracking.default.mounting import Mounting
+from evpupil.tracking.default.state import OFFSET
 from evpupil.tracking.default.supervisor import BLINK_SHARE
 from evpupil.tracking.default.tracker import Filter, Inference, dropout_rows, ticks, to_rows
 from evpupil.tracking.methods import Setup
@@ -106,7 +106,7 @@ class _Stretch:
         from_us, t_us = self._block_us, self._held_us + 1000 * np.arange(len(forward))
         if not len(forward):
             return from_us, forward
-        backward, log = _backwards(self._setup, events, t_us, self._forward.supervisor.mounting)
+        backward, log = _backwards(self._setup, events, t_us, self._forward)
         values = join(t_us, forward, backward, sorted(self._log + log, key=lambda step: step.t_us))
         values = values[t_us >= from_us]
         fade = np.linspace(1, 0, _MARGIN_MS)[: len(self._overlap), None]
@@ -122,12 +122,14 @@ class _Stretch:
 
 
 def _backwards(
-    setup: Setup, events: Events, t_us: NDArray, mounting: Mounting
+    setup: Setup, events: Events, t_us: NDArray, forward: Filter
 ) -> tuple[NDArray, list[Inference]]:
     """The filter's values at these ticks, and its inferences, from the events after each."""
     mirrored = events[::-1]
     mirrored.t_us, mirrored.polarity = -mirrored.t_us, 1 - mirrored.polarity
-    backward = Filter(setup, -int(t_us[-1]), replace(mounting, due_us=np.inf))
+    backward = Filter(setup, -int(t_us[-1]), replace(forward.supervisor.mounting, due_us=np.inf))
+    # The same sensor, but events that trailed the edge now lead it.
+    backward.states["mean"][0, OFFSET:] = forward.states["mean"][0, OFFSET:] * (1, -1, 1)
     log = backward.log = []
     # One more event, which is not used, lets the filter give its last ticks.
     end = Events([1 - t_us[0]], [0], [0], [0], events.width, events.height)

@@ -13,31 +13,29 @@ from evpupil.errors import InputError
 
 INITIAL: dict[str, float | list[float]] = {
     # Variances at an edge event, in squared widths of the edge, by the features of `edge.update`.
-    "edge_noise": [0.5, 1.3, -0.5, 2.5, -0.7, 3.4, -0.4],
-    "centre_drift": [-6.6, 0.0, 0.7, -4.3, -1.1, -1.3, 0.6],
-    "size_drift": [-8.5, 0.3, -1.5, -1.8, 2.5, -3.1, 0.8],
-    "shape_drift": [-9.2, -1.0, 0.5, -4.0, 0.0, -3.0, 0.8],
-    "size_travel": [-1.8, -1.0, 0.0, 0.0, 1.5, -2.0, 0.3],  # The share of it that is predicted.
+    "edge_noise": [0.8, 2.3, 0.1, 3.6, -0.2, 3.9, -1.2],
+    "centre_drift": [-6.6, -0.5, 0.3, -4.0, -1.2, -0.2, 1.1],
+    "size_drift": [-7.0, 0.3, -1.5, -2.4, 2.2, -2.6, 1.3],
+    "shape_drift": [-9.3, -1.6, -0.4, -3.7, 0.0, -2.7, 1.2],
+    "size_travel": [-1.4, 0.1, -1.1, 0.3, 0.9, -0.7, 0.1],  # The share of it that is predicted.
     # How quickly the running means forget, per event.
-    "inlier_rate": -3.8,
-    "balance_rate": -2.5,
-    "width_rate": -3.9,
-    # Each in pixels plus diameters: how near the outline the edge's events may be, and its width.
-    "band": [0.6, -3.5],
-    "widest": [-0.7, -4.4],
+    "inlier_rate": -5.0,
+    "balance_rate": -3.3,
+    "width_rate": -3.3,
+    "widest": [-0.2, -3.9],  # The edge, in pixels plus diameters.
     # The first variances of the edge's offsets and of its travel, and what each event adds.
-    "sensor_prior": [-3.5, -3.2, -7.5],
-    "sensor_drift": [-16.0, -13.0, -17.7],
+    "sensor_prior": [-3.3, -2.8, -7.1],
+    "sensor_drift": [-17.0, -13.2, -17.0],
     # Variances at a measurement, by the features of `fusion.absorb`.
-    "centre_noise": [-0.1, -0.2, 1.9, 0.8, -0.5, 0.5],
-    "size_noise": [-0.5, -0.1, 2.9, 1.4, -0.4, 0.5],
-    "centre_motion": [-7.3, 0.0, -4.9, -0.8, 0.6, -3.0],
-    "size_motion": [-9.9, 0.7, -1.6, -0.2, -0.4, -1.0],
-    "shape_motion": [-8.3, 0.7, -2.9, -0.7, 0.4, -1.0],
-    "surprise": [0.0, -0.2],  # A miss of more variances is a movement, by this share.
+    "centre_noise": [-0.6, -0.2, 2.5, 1.2, -0.5, 1.5, 1.0],
+    "size_noise": [0.3, -0.1, 4.0, 1.1, 1.0, 0.8, 2.3],
+    "centre_motion": [-7.4, 0.6, -4.0, -1.4, 1.1, -3.3, -0.4],
+    "size_motion": [-10.3, 1.3, -3.0, 0.0, 0.0, -0.4, 0.0],
+    "shape_motion": [-9.5, -0.6, -2.3, -0.5, -0.1, -0.2, -0.8],
+    "surprise": [-0.4, -1.3],  # A miss of more variances is a movement, by this share.
     # The output closes in on the state: per millisecond, more so when far off, and per edge event.
-    "smoothing": [-2.0, 0.0, -3.7],
-    "expected_error": [1.1, -1.5],  # The weights of the filter's variance and of the network's.
+    "smoothing": [-1.8, 0.3, -3.8],
+    "expected_error": [0.8, -2.5],  # The weights of the filter's variance and of the network's.
 }
 """Where fitting starts, and what a model of format 1 runs with."""
 
