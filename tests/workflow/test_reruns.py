@@ -114,7 +114,7 @@ def edited(key, value):
     elif isinstance(value, bool):
         value = not value
     elif isinstance(value, list):
-        value = [*value, 99]
+        value = [*value, 98 if key.endswith("unseen") else 99]
     elif isinstance(value, float):
         value = value * 0.99 or 0.01
     else:
