@@ -16,6 +16,7 @@ from thesis_baseline import EagerModel, track_as_thesis
 import evpupil
 from evpupil.simulation.movements import saccade_targets
 from evpupil.simulation.recording import simulate
+from evpupil.simulation.scenes import simulate_scene
 from evpupil.simulation.subject import Subject
 from evpupil.tracking.thesis.detector import ThesisDetector
 
@@ -26,7 +27,7 @@ WINDOW_EVENTS, WINDOWS = 5000, 10
 
 def record(seed):
     targets = saccade_targets(np.random.default_rng(seed), DURATION_S)
-    return simulate(Subject.draw(seed), targets, DURATION_S, 0).events
+    return simulate(Subject.draw(seed), targets, DURATION_S, 0, frames=False).events
 
 
 def time_detection(recordings, model):
@@ -44,15 +45,29 @@ def time_detection(recordings, model):
 
 
 def time_recordings(recordings, model):
-    times = compare(
+    noise = [scene(seed) for seed in SEEDS]
+    ours, offline, lost, theirs = compare(
         lambda: list(map(evpupil.track, recordings)),
+        lambda: [evpupil.track(events, offline=True) for events in recordings],
+        lambda: list(map(evpupil.track, noise)),
         lambda: [track_as_thesis(events, model) for events in recordings],
         rounds=1,
     )
     seconds = DURATION_S * len(recordings)
-    rate = sum(map(len, recordings)) / seconds
-    print(f"at {rate:,.0f} events/s: {seconds / times[0]:.0f}x real time (aim 50x at 45,000)")
-    return report(f"{seconds} s of recordings", *times, "the thesis's way", 20)
+    print(f"at {sum(map(len, recordings)) / seconds:,.0f} events/s:")
+    speeds = {"causal": (ours, 50), "offline": (offline, 20), "while lost": (lost, 50)}
+    for name, (spent, _) in speeds.items():
+        print(f"  {name}: {seconds / spent:.0f}x real time")
+    fast = all(seconds / spent >= least for spent, least in speeds.values())
+    return report(f"{seconds} s of recordings", ours, theirs, "the thesis's way", 25) and fast
+
+
+def scene(seed):
+    """Clutter without an eye, at 50,000 events a second."""
+    events = simulate_scene(seed)
+    events = events[np.arange(50_000 * DURATION_S) % len(events)]
+    events.t_us = 20 * np.arange(len(events))
+    return events
 
 
 def time_live(recordings):
@@ -66,15 +81,15 @@ def time_live(recordings):
             tracker.feed(packet)
             seconds.append(time.perf_counter() - start)
     median, slow = map(duration, np.percentile(seconds, [50, 99]))
-    print(f"feed, 1 ms packets: median {median}, 99th percentile {slow} (aim under 1 ms)")
+    print(f"feed, 1 ms packets: median {median}, 99th percentile {slow}")
+    return np.percentile(seconds, 99) < 1e-3
 
 
 def main():
     model = EagerModel(sys.argv[1] if sys.argv[1:] else "results/models/pupil_unet.onnx")
     recordings = list(map(record, SEEDS))
     met = [time_detection(recordings, model), time_recordings(recordings, model)]
-    time_live(recordings)
-    return all(met)
+    return time_live(recordings) and all(met)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,8 @@ MIN_RATE_HZ, MAX_RATE_HZ = 1, 20_000
 _LATE_US, _LATE_EVENTS = 100_000, 8
 """More events than this, later than this, are not disorder: the clock has started again."""
 
+_warm: set[object] = set()
+
 type ModelPath = str | os.PathLike[str] | None
 
 
@@ -89,9 +91,11 @@ class Tracker:
             "height": height,
         } | ({"offline": True} if offline else {})
         setup = Setup(width, height, loaded, rate_hz, settings)
-        spare = build(setup)  # Loads the compiled code, so that a live stream does not wait for it.
-        spare.feed(_noise(width, height))
-        spare.finish()
+        if build not in _warm:  # Load the compiled code now, so that no live stream waits for it.
+            spare = build(setup)
+            spare.feed(_noise(width, height))
+            spare.finish()
+            _warm.add(build)
         self._tracker, self._dropouts = build(setup), Dropouts()
         self._unsettled: Events | None = None
         self._latest_us = -(2**62)
