@@ -11,7 +11,7 @@ from evpupil.tracks import BLINK, DETECTED, LOST
 
 # The network runs again when unexplained events times microseconds reach the budget, so its cost
 # grows only as the square root of the event rate.
-BUDGET = 3e7
+BUDGET = 2e7
 ALERT_BUDGET = 6e6
 """While a lid crosses the pupil, to time a blink well, and while the pupil's place is unsure."""
 FIRST_BUDGET = 3e5
@@ -23,8 +23,8 @@ UNSURE_CELLS = 2.0
 """An expected error of this many cells of a close crop is a reason to take a wider one."""
 
 # Evidence is the log odds of an eye against anything else. The track is lost when it falls below 0.
-_EVIDENCE_PER_CROP, _EVIDENCE_TO_BEGIN, _EVIDENCE_RANGE = 4, 6, (-4, 14)
-_SCEPTICISM = 2.5  # Taken from each crop of a search: clutter is often fairly like an eye.
+_EVIDENCE_PER_CROP, _EVIDENCE_TO_BEGIN, _EVIDENCE_RANGE = 4, 5, (-1.5, 14)
+_SCEPTICISM = 2.0  # Taken from each crop of a search: clutter is often fairly like an eye.
 _WIDER = 2.2  # Still less than the distance to the other eye.
 
 
