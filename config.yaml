@@ -215,6 +215,31 @@ scales:
 #   sequences: 160  # Simulated, each of another subject, 3 s long.
 #   steps: 120
 
+# adaptation:  # The target `adapt`, which fits the default tracker to `own_data`. All is ours.
+#   held_out_share: 0.25  # Of the labels, in the trial.
+#   rig_share: 0.6  # Of each batch; the rest is simulated.
+#   clips: 48  # Simulated subjects, on whom the network must answer as it did before.
+#   sequences: 6  # Simulated subjects, to whom the filter is fitted beside the rig.
+#   filter_steps: 60
+#   # On all labels; the trial before it is half as long. start_from: null is the shipped model.
+#   training:
+#     epochs: 6  # At most.
+#     batch_size: 48  # Samples per step of the optimiser.
+#     micro_batch: 0  # Samples at once on a CPU, or per 8 GB of a GPU; 0: the whole batch.
+#     epoch_samples: 6000  # Samples drawn per epoch; 0: each training sample once.
+#     optimiser: adamw  # adam, adamw or muon.
+#     learning_rate: 0.0005
+#     weight_decay: 0.0
+#     schedule: cosine  # constant, plateau or cosine.
+#     plateau_factor: 0.5  # The rate is multiplied by this on a plateau,
+#     plateau_patience: 1  # which is more than this many checks without gain.
+#     check_every: 1  # Epochs between checks on the validation samples.
+#     patience: 0  # Stop after this many checks without gain; 0: never.
+#     clip_norm: 2.0  # The gradient's greatest norm; 0: any.
+#     mixed_precision: true  # 16-bit arithmetic, on GPUs and on CPUs that have bfloat16.
+#     threads: 2  # CPU threads. Not from -j, as the rounding of sums depends on it.
+#     start_from: null  # An .onnx file that this stage wrote, to train on from; null: start afresh.
+
 # comparison:  # Which trackers are compared, and on how much.
 #   # Per dataset, the thesis's test recording and the unseen users first; 0: all.
 #   max_recordings: 0

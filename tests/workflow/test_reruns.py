@@ -62,6 +62,7 @@ RERUNS = {
     "clips": RETRAINED | {"simulate_clips"},
     "default_model": RETRAINED,
     "default_filter": FILTER,
+    "adaptation": set(),  # Its target is no part of the report.
     "gaze_simulation": ANGELOPOULOS | {"simulate_angelopoulos"},
     **dict.fromkeys(["event_frames", "blink_box", "gaze_targets"], EVENT_FRAMES),
     **dict.fromkeys(["cnn_lstm", "across_users", "within_user"], CNN_LSTM),

@@ -18,6 +18,8 @@ COMMANDS = (
     "plot",
     "video",
     "evaluate",
+    "label",
+    "adapt",
     "bids",
     "calibrate",
     "validate",

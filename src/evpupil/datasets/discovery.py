@@ -8,6 +8,7 @@ from evpupil.datasets.dataset import Dataset, Source
 from evpupil.datasets.layouts import NothingFoundError
 from evpupil.datasets.registry import DATASETS
 from evpupil.errors import InputError
+from evpupil.io.via import has_marked_pictures
 
 
 def discover(dataset: str, root: Path, user: int | str | None = None) -> list[Source]:
@@ -53,6 +54,8 @@ def discover_any(root: Path) -> list[Source]:
 
 def dataset_of_labels(path: Path) -> Dataset | None:
     """The dataset in whose own format a label file is, or None for any other table."""
+    if has_marked_pictures(path):  # EV-Eye's labels come from the same annotator.
+        return None
     with path.open("rb") as file:
         start = file.read(4096).removeprefix(BOM_UTF8).lower()
     for dataset in DATASETS.values():

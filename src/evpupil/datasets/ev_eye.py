@@ -1,7 +1,5 @@
 """EV-Eye (Zhao et al. 2023): its frames, hand-drawn ellipses and masks."""
 
-import json
-import math
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -15,12 +13,10 @@ from evpupil.datasets.frames import list_frames, parse_names, repair_times
 from evpupil.datasets.layouts import Layout
 from evpupil.ellipse import Ellipse
 from evpupil.errors import InputError
-from evpupil.io.tables import read_table
+from evpupil.io import via
 
 WIDTH, HEIGHT = 346, 260
 _FRAME = re.compile(r"(?P<frame>\d{1,9})_(?P<t_us>\d{1,18})\.png", re.IGNORECASE)
-_SHAPE = "region_shape_attributes"
-_COLUMNS = {"file": ("filename",), "shape": (_SHAPE,)}
 _SESSION = r"/user(?P<user>\d+)/(?:[^/]+/)*?(?P<eye>left|right)/(?:[^/]+/)*?"
 _SESSION += r"session_(?P<session>\d+_\d+_\d+)/(?:[^/]+/)*?"
 _LAYOUT = Layout(
@@ -82,23 +78,10 @@ def read_masks(path: Path) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
 
 def _read_shapes(path: Path) -> dict[str, list[Ellipse]]:
     """The ellipses drawn on each file, which for most files is none."""
-    table = read_table(path, _COLUMNS, text=_COLUMNS)
     shapes: dict[str, list[Ellipse]] = defaultdict(list)
-    for file, shape in table.to_numpy():
-        try:
-            shapes[file] += _ellipses(json.loads(shape or "{}"))
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise InputError(f"{path}: the shape on {file} is broken ({error!r})") from error
+    for file, ellipse in via.read_shapes(path, via.ellipse_of):
+        shapes[file] += [ellipse] if ellipse else []
     return shapes
-
-
-def _ellipses(shape: dict) -> list[Ellipse]:
-    """`rx` and `ry` are semi-axes in either order, and `theta` turns `rx`, in radians."""
-    if shape.get("name") not in ("ellipse", "circle"):
-        return []
-    rx, ry = (shape["r"],) * 2 if "r" in shape else (shape["rx"], shape["ry"])
-    angle = math.degrees(shape.get("theta", 0))
-    return [Ellipse.from_axes(shape["cx"], shape["cy"], 2 * rx, 2 * ry, angle)]
 
 
 DATASET = Dataset(
@@ -117,7 +100,7 @@ DATASET = Dataset(
     },
     read_frames=read_frames,
     read_labels=read_labels,
-    label_signature=_SHAPE.encode(),
+    label_signature=via.SHAPE.encode(),
     read_masks=read_masks,
     trains=True,
     has_gaze_reference=True,

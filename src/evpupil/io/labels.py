@@ -1,6 +1,7 @@
 """A table of pupil labels, as `evaluate` takes it and a plain folder holds it."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from evpupil.ellipse import Ellipse
 from evpupil.errors import InputError
 from evpupil.io.tables import read_timed_table
 from evpupil.io.time_units import inner
+from evpupil.io.via import has_marked_pictures, read_marks
 
 COLUMNS = ["t_us", *Ellipse._fields, "closed"]
 LEAST_COVERED = 0.75
@@ -38,7 +40,10 @@ def read_labels(
         span_us: The recording's length, which may settle the unit of a bare `t`.
         size: The sensor's width and height, on which the centres must then lie.
     """
-    table = read_timed_table(path, _CENTRE, _OPTIONAL, time_unit, span_us, _WORDS, least_us=0)
+    if has_marked_pictures(path):
+        table = read_marks(Path(path))
+    else:
+        table = read_timed_table(path, _CENTRE, _OPTIONAL, time_unit, span_us, _WORDS, least_us=0)
     table = table.reindex(columns=COLUMNS)
     centres = table[list(_CENTRE)]
     if (half := centres.isna().sum(axis=1) == 1).any():

@@ -7,6 +7,15 @@ import numpy as np
 
 from evpupil.events import Events
 from evpupil.samples.shards import SHARD_EVENTS, Row
+from evpupil.tracking.default.denoise import Denoiser
+
+
+def denoised_stream(packets: Iterable[Events]) -> Iterator[Events]:
+    """What the default tracker keeps of each packet."""
+    denoiser = None
+    for packet in packets:
+        denoiser = denoiser or Denoiser(packet.width, packet.height)
+        yield packet[denoiser.keep(packet)]
 
 
 def shared_windows(

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator
 
+from evpupil.adaptation.settings import AdaptationSettings
 from evpupil.datasets.registry import DATASETS
 from evpupil.datasets.settings import Checks, Labels, Users
 from evpupil.errors import InputError
@@ -55,6 +56,7 @@ SECTIONS: dict[str, Any] = {
     "clips": ClipSettings,
     "default_model": DefaultModelSettings,
     "default_filter": FilterSettings,
+    "adaptation": AdaptationSettings,
     "comparison": Comparison,
     "gaze_simulation": GazeSimulation,
     "event_frames": FrameSettings,
@@ -68,6 +70,7 @@ _TRAINED = {  # The kind of model that each section's `training` makes.
     "annotator": "annotator",
     "detector": "pupil_unet",
     "default_model": "default",
+    "adaptation": "default",
     "across_users": "cnn_lstm",
     "within_user": "cnn_lstm",
 }

@@ -1,6 +1,8 @@
 """What this machine has to offer, found without importing PyTorch."""
 
+import ctypes
 import os
+import platform
 import subprocess
 import sys
 from collections.abc import Collection, Iterable
@@ -17,6 +19,14 @@ _CGROUP = Path("/sys/fs/cgroup")
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
 """With this environment a process stays at its peak size. Otherwise glibc hands each large block
 back to the kernel, which must clear it again: for a CPU training, as slow as all the arithmetic."""
+
+
+def keep_freed_memory() -> None:
+    """As `KEEP_FREED_MEMORY`, for a process that has already started."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt, mmap_max, trim_threshold = ctypes.CDLL(None).mallopt, -4, -1
+        mallopt(mmap_max, 0)
+        mallopt(trim_threshold, 2**31 - 1)
 
 
 def cores() -> int:

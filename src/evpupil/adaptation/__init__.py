@@ -1,0 +1,1 @@
+"""Adapting the default tracker to a lab's own rig, from a few labels or from its frames."""
