@@ -107,6 +107,6 @@ def test_a_model_of_format_1_still_runs(usual, tmp_path, offline):
     assert errors_px(usual.events, usual.truth, model=model, offline=offline).median() < 0.5
 
 
-def test_a_damaged_filter_is_named(tmp_path):
+def test_a_damaged_filter_is_named(usual, tmp_path):
     with pytest.raises(InputError, match="filter parameters are damaged"):
-        evpupil.Tracker(346, 260, model=edited_model(tmp_path / "bad.onnx", filter={"widest": 1}))
+        evpupil.track(usual.events, model=edited_model(tmp_path / "bad.onnx", filter={"widest": 1}))

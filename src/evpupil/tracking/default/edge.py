@@ -83,10 +83,10 @@ def update(
 
     # A moving pupil fires on opposite sides at once; a lid that crosses a still one, on one side.
     one_sided, growing = state.side[0] ** 2 + state.side[1] ** 2, state.growth**2
-    clutter = 1 - share, 1 - state.all_inliers
     # A faint edge moves further for each event.
     faintness = math.log(0.25 + abs(state.mean[TRAVEL]) / _USUAL_TRAVEL_PX)
-    features = 1.0, clutter[0], clutter[1], one_sided, growing, state.hidden, faintness
+    outliers, hidden, noisy = 1 - state.all_inliers, state.hidden, state.noise_share
+    features = 1.0, 1 - share, outliers, one_sided, growing, hidden, faintness, noisy
     noise = width * gain(parameters.edge_noise, features)
     correct(state, innovation, weight / (noise + uncertainty))
 

@@ -71,13 +71,14 @@ def absorb(state: Any, measurement: NDArray) -> None:
     parameters, covariance, diameter = state.parameters, state.covariance, state.diameter_px
     by_chance = state.far * state.near_share / max(1 - state.near_share, 0.3)
     fresh = max(state.near - by_chance, 0.05 * state.near, state.on_edge) + 1
+    state.noise_share = min((by_chance + 1) / (state.near + 1), 1.0)
     features = (
         1.0,
         math.log(fresh / 500),
         min(2 * state.on_edge / fresh, 1.0),
         1 - measurement[_VISIBLE],
         math.log(measurement[_ERROR] / (0.05 * diameter)),
-        min((by_chance + 1) / (state.near + 1), 1.0),
+        state.noise_share,
         state.growth**2,
     )
     centre_noise = measurement[_ERROR] ** 2 * gain(parameters.centre_noise, features)

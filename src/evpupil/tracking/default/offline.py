@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d, minimum_filter1d, uniform_filter1d
+from scipy.ndimage import gaussian_filter1d, median_filter, minimum_filter1d, uniform_filter1d
 
 from evpupil.events import Events
 from evpupil.metrics import Scores
@@ -27,7 +27,7 @@ LOOK_AHEAD_MS = 1500
 
 _MARGIN_MS = 200  # Neighbouring blocks overlap by this much, and one fades into the other.
 _HANDOVER_MS = 41  # A pass gains and loses its weight over this long.
-_SMOOTHING_MS = 5
+_SMOOTHING_MS = _SHORTEST_BLINK_MS = 5
 _MOVING = 0.002  # Diameters a millisecond, at which smoothing would begin to blunt a saccade.
 
 
@@ -164,8 +164,9 @@ def join(t_us: NDArray, forward: NDArray, backward: NDArray, log: list[Inference
         shares = [step.measurement.shut / step.measurement.eye for step in measured]
         between = np.interp(t_us, [step.t_us for step in measured], shares) > BLINK_SHARE
         shut |= between & (passes[:, :, 6] == BLINK).any(axis=0)
+    shut = median_filter(shut, _SHORTEST_BLINK_MS * 2 + 1, mode="nearest")
     modes = np.where((passes[:, :, 6] == DETECTED).any(axis=0), DETECTED, TRACKED)
-    values[:, 6] = np.where(shut, BLINK, np.where(eye, modes, LOST))
+    values[:, 6] = np.where(shut, BLINK, np.where(eye & np.isfinite(values[:, 0]), modes, LOST))
     values[values[:, 6] > TRACKED, :6] = np.nan
     return values
 

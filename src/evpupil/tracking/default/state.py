@@ -37,6 +37,7 @@ STATE = np.dtype(
         ("measured_us", np.int64),
         ("error_px", np.float64),
         ("hidden", np.float64),
+        ("noise_share", np.float64),  # Of the eye's events before it.
         ("reach_px", np.float64),  # Events this near the centre count as the eye's.
         ("near_share", np.float64),  # Of the sensor's area.
         ("near", np.float64),

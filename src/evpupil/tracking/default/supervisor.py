@@ -23,8 +23,8 @@ UNSURE_CELLS = 2.0
 """An expected error of this many cells of a close crop is a reason to take a wider one."""
 
 # Evidence is the log odds of an eye against anything else. The track is lost when it falls below 0.
-_EVIDENCE_PER_CROP, _EVIDENCE_TO_BEGIN, _EVIDENCE_RANGE = 4, 5, (-1.5, 14)
-_SCEPTICISM = 2.0  # Taken from each crop of a search: clutter is often fairly like an eye.
+_EVIDENCE_PER_CROP, _EVIDENCE_TO_BEGIN, _EVIDENCE_RANGE = 4, 5, (-1.5, 8)
+_SCEPTICISM = 2.0  # Taken from each crop: clutter is often fairly like an eye.
 _WIDER = 2.2  # Still less than the distance to the other eye.
 
 
@@ -59,7 +59,7 @@ class Supervisor:
     def judge(self, found: Measurement, roi: Roi) -> Verdict:
         """What to make of the answer about that crop."""
         odds = math.log((found.eye + 0.002) / (found.other + 0.002))
-        odds = (odds - _SCEPTICISM * bool(self._search)) * (1 - found.quiet)
+        odds = (odds - _SCEPTICISM) * (1 - found.quiet)
         evidence = self._evidence + min(max(odds, -_EVIDENCE_PER_CROP), _EVIDENCE_PER_CROP)
         self._evidence = min(max(evidence, _EVIDENCE_RANGE[0]), _EVIDENCE_RANGE[1])
         if self._search:
