@@ -170,10 +170,9 @@ def test_noise_is_not_an_eye():
     assert evpupil.Detector().detect(events) is None
 
 
-def test_clutter_is_seldom_taken_for_an_eye():
-    """About one scene in ten is, for part of its time."""
+def test_clutter_is_not_taken_for_an_eye():
     fooled = [evpupil.track(simulate_scene(seed))["x_px"].notna().any() for seed in range(10)]
-    assert sum(fooled) <= 2
+    assert not any(fooled)
 
 
 def test_the_pupil_is_lost_when_the_camera_turns_away(opening):

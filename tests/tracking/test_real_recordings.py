@@ -24,6 +24,9 @@ def test_user_9_is_followed_through_a_blink(real, tmp_path):
     recording = extract(discover("angelopoulos", real / "angelopoulos")[0], tmp_path)
     track, frames = evpupil.track(recording.events()), references(recording, 5000)
     assert (compare(track, frames["model"], 346, 260)["error_px"] <= 3).sum() >= 22
+    offline = evpupil.track(recording.events(), offline=True)
+    assert (compare(offline, frames["model"], 346, 260)["error_px"] <= 3).all()
+    assert blink_scores(offline, frames["model"])["f1"].value == 1
     assert blink_scores(track, frames["model"])["f1"].value == 1
 
 
@@ -32,10 +35,10 @@ def test_a_laboratory_is_not_an_eye(real):
     assert evpupil.track(evpupil.read_events(path))["state"].eq("lost").all()
 
 
-def test_3et_plus_is_within_3_px_at_its_challenges_scale(real, tmp_path):
+def test_3et_plus_is_close_at_its_challenges_scale(real, tmp_path):
     errors = []
     for source in discover("three_et", real / "3et-plus"):
         recording = extract(source, tmp_path / source.name)
         track, labels = evpupil.track(recording.events()), references(recording, 0)["hand"]
         errors.extend(compare(track, labels, 640, 480)["held_error_px"] / 8)
-    assert np.mean(errors) < 3
+    assert np.mean(errors) < 2.3
