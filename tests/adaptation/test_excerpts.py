@@ -9,7 +9,7 @@ from raw_datasets import write_davis
 
 from evpupil import Events
 from evpupil.adaptation import excerpts, samples, scoring
-from evpupil.adaptation.adapt import hold_out
+from evpupil.adaptation.adapt import as_far_as_pays, hold_out
 from evpupil.adaptation.checks import check_labels
 from evpupil.adaptation.dark_pupil import find_pupil, find_pupils
 from evpupil.datasets.discovery import discover_any
@@ -19,6 +19,7 @@ from evpupil.metrics import Score
 from evpupil.samples.shards import Windows, read_index
 from evpupil.tracking.api import SHIPPED_MODEL
 from evpupil.tracking.default.crop import History, Roi, count_events
+from evpupil.tracking.default.parameters import INITIAL, from_vector, to_vector
 from evpupil.tracking.models import Model
 
 MODEL = Model(SHIPPED_MODEL, "default")
@@ -146,3 +147,15 @@ def test_a_model_is_worse_by_any_of_its_scores():
     assert setbacks() == setbacks(found=99) == setbacks(10, found=90) == []
     assert setbacks(error_px=5.2) == ["error went from 5.00 to 5.20 px"]
     assert len(setbacks(found=95, false_blinks=5, blinks_found=50)) == 3
+
+
+@pytest.mark.parametrize(("gain", "share"), [(0.05, 0), (0.4, 0.5), (2, 1)])
+def test_the_filter_moves_only_as_far_as_the_rig_gains(gain, share):
+    start = to_vector(INITIAL)
+
+    class Replay(list):
+        def loss(self, vector):
+            return -gain * (vector - start).mean()
+
+    moved = as_far_as_pays(INITIAL, from_vector(start + 1), [Replay([0])])
+    assert to_vector(moved) == pytest.approx(start + share, abs=1e-3)

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ from evpupil.samples import clips
 from evpupil.samples.participants import participants
 from evpupil.samples.shards import INDEX, join_indices, read_index
 from evpupil.tracking.default.method import SHIPPED_MODEL
-from evpupil.tracking.default.parameters import INITIAL
+from evpupil.tracking.default.parameters import INITIAL, from_vector, to_vector
 from evpupil.tracking.models import Model
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ _LEAST_HELD_OUT = 5  # Labels of open eyes; three times as many must be left to 
 _MANY_PARTICIPANTS, _STRETCHES = 4, 2
 _CLIPS_AT_ONCE = 16
 _REPLAYS, _REPLAY_EVENTS = 12, 120_000
+_FILTER_COST = 0.4  # Of the whole move, in the filter's loss: the logarithm of an error.
 
 
 def adapt(
@@ -105,6 +107,23 @@ def hold_out(excerpts: Sequence[Excerpt], share: float) -> tuple[NDArray[np.bool
     return held, " and ".join(words)
 
 
+def as_far_as_pays(
+    parent: dict[str, Any], fitted: dict[str, Any], replays: Sequence[Replay]
+) -> dict[str, Any]:
+    """The filter, moved from the parent's towards the fitted one only as far as the rig gains.
+
+    The parent's rests on far more subjects, so each step from it costs accuracy on other rigs.
+    """
+    start, move = to_vector(parent), to_vector(fitted) - to_vector(parent)
+    usable = [replay for replay in replays if len(replay)]
+
+    def cost(share: float) -> float:
+        losses = [replay.loss(start + share * move) for replay in usable]
+        return sum(losses) / max(len(losses), 1) + _FILTER_COST * share**2
+
+    return from_vector(start + min(np.linspace(0, 1, 5), key=cost) * move)
+
+
 def _plain(scores: Scores) -> dict[str, float]:
     return {name: score.value for name, score in scores.items() if score.n}
 
@@ -135,9 +154,9 @@ class _Learner:
         }
         self._tuner.export(self.path, facts)
         log.info("fitting the filter")
-        replays = self._replays(used, Model(self.path, "default"))
-        fitted = fit_filter(replays, self._settings.filter_steps, self._filter)
-        copy_with_facts(self.path, self.path, {"filter": fitted})
+        own, simulated = self._replays(used, Model(self.path, "default"))
+        fitted = fit_filter(own + simulated, self._settings.filter_steps, self._filter)
+        copy_with_facts(self.path, self.path, {"filter": as_far_as_pays(self._filter, fitted, own)})
         model = Model(self.path, "default")
         return scoring.at_labels(self._excerpts, [scoring.track(e, model) for e in self._excerpts])
 
@@ -151,7 +170,7 @@ class _Learner:
                 clips.simulate_clips(folders[-1], numbers, ClipSettings().blink_share)
         return folders
 
-    def _replays(self, used: NDArray[np.bool_], model: Model) -> list[Replay]:
+    def _replays(self, used: NDArray[np.bool_], model: Model) -> tuple[list[Replay], list[Replay]]:
         """Of the rig's pieces that have most labels, and of the simulated sequences."""
         pieces, done = [], 0
         for _, events, labels in self._excerpts:
@@ -166,4 +185,6 @@ class _Learner:
                 )
         pieces.sort(key=lambda piece: -len(piece[1]))
         simulated = [(events[:_REPLAY_EVENTS], truth) for events, truth in self._sequences]
-        return [Replay(*piece, model) for piece in pieces[:_REPLAYS] + simulated]
+        return [Replay(*p, model) for p in pieces[:_REPLAYS]], [
+            Replay(*p, model) for p in simulated
+        ]
