@@ -31,7 +31,7 @@ from evpupil.simulation.settings import GazeSimulation
 from evpupil.tracks import BLINK, TRACKED, make_rows
 
 NETWORK = CnnLstmSettings(channels=4, hidden=16, sequence_frames=16)
-TRAINING = TrainingSettings(epochs=3, epoch_samples=160, batch_size=8, threads=1)
+TRAINING = TrainingSettings(epochs=6, epoch_samples=160, batch_size=8, threads=1)
 
 
 def prepared(root, folder):
