@@ -25,7 +25,7 @@ from evpupil.tracking.default.state import (
     project,
 )
 
-_LEAST_INLIERS = 0.03
+_LEAST_INLIERS, _STRAY_RATE = 0.03, 0.02
 _LEAST_VARIANCE = 0.2  # Pixels are whole.
 _USUAL_TRAVEL_PX = 0.008
 _MAX_STRETCH = 0.8  # Minor over major axis: 0.2.
@@ -41,7 +41,9 @@ def observe(state: Any, x: int, y: int, brighter: int) -> None:
     if 0.1 < square < 4:
         radius, inverse = math.sqrt(square), 1 / math.sqrt(normal_x**2 + normal_y**2)
         outside = (radius - 1) * radius * inverse
-        if abs(outside) < state.band_px:
+        stray = abs(outside) >= state.band_px
+        state.strays += _STRAY_RATE * (stray - state.strays)
+        if not stray:
             normal = normal_x * inverse, normal_y * inverse
             update(state, (dx / radius, dy / radius), normal, outside, 1.0 - 2 * brighter)
 
@@ -68,7 +70,6 @@ def update(
     density = share * math.exp(-0.5 * innovation**2 / variance) / math.sqrt(2 * math.pi * variance)
     weight = density / (density + (1.01 - share) / (2 * state.band_px))
     state.inliers[sector] += state.rates[0] * (weight - state.inliers[sector])
-    state.all_inliers += state.rates[0] / 4 * (weight - state.all_inliers)
     if weight < 0.05:
         return
 
@@ -85,8 +86,8 @@ def update(
     one_sided, growing = state.side[0] ** 2 + state.side[1] ** 2, state.growth**2
     # A faint edge moves further for each event.
     faintness = math.log(0.25 + abs(state.mean[TRAVEL]) / _USUAL_TRAVEL_PX)
-    outliers, hidden, noisy = 1 - state.all_inliers, state.hidden, state.noise_share
-    features = 1.0, 1 - share, outliers, one_sided, growing, hidden, faintness, noisy
+    strays, hidden, noisy = state.strays**2, state.hidden, state.noise_share
+    features = 1.0, 1 - share, strays, one_sided, growing, hidden, faintness, noisy
     noise = width * gain(parameters.edge_noise, features)
     correct(state, innovation, weight / (noise + uncertainty))
 

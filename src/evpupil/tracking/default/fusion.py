@@ -62,7 +62,7 @@ def _begin(state: Any, measurement: NDArray) -> None:
         state.rates[i] = min(math.exp(rates[i]), 0.5)
     state.inliers.fill(0.5)
     state.side.fill(0)
-    state.all_inliers, state.growth = 0.5, 0
+    state.strays, state.growth = 0.5, 0
 
 
 @inlined

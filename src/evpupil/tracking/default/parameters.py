@@ -13,11 +13,11 @@ from evpupil.errors import InputError
 
 INITIAL: dict[str, float | list[float]] = {
     # Variances at an edge event, in squared widths of the edge, by the features of `edge.update`.
-    "edge_noise": [0.8, 2.3, 0.1, 3.6, -0.2, 3.9, -1.2, 2.0],
-    "centre_drift": [-6.6, -0.5, 0.3, -4.0, -1.2, -0.2, 1.1, -2.5],
-    "size_drift": [-6.6, 0.3, -1.5, -2.4, 2.2, -2.6, 1.3, -1.5],
-    "shape_drift": [-9.3, -1.6, -0.4, -3.7, 0.0, -2.7, 1.2, -1.5],
-    "size_travel": [-1.2, 0.1, -1.1, 0.3, 0.9, -0.7, 0.1, -1.0],  # The share that is predicted.
+    "edge_noise": [-0.6, 2.3, 8.0, 4.2, -0.2, 3.9, -1.2, 2.0],
+    "centre_drift": [-6.6, -0.2, -2.0, -4.0, -1.2, -0.2, 1.1, -2.5],
+    "size_drift": [-6.8, 0.3, -3.0, -2.4, 2.2, -2.6, 1.3, -1.5],
+    "shape_drift": [-9.2, -1.6, -2.0, -3.7, 0.0, -2.7, 1.2, -1.5],
+    "size_travel": [-1.2, 0.1, -2.0, 0.3, 0.9, -0.7, 0.1, -1.0],  # The share that is predicted.
     # How quickly the running means forget, per event.
     "inlier_rate": -5.0,
     "balance_rate": -3.3,

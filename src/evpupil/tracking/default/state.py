@@ -29,7 +29,7 @@ STATE = np.dtype(
         ("sensor_drift", np.float64, 3),
         # Running means over events near the outline.
         ("inliers", np.float64, SECTORS),  # By arc, the share that the edge made.
-        ("all_inliers", np.float64),
+        ("strays", np.float64),  # The share outside the band, which a lid soon raises.
         ("side", np.float64, 2),  # Of the outward normal: 0 unless one side alone fires.
         ("growth", np.float64),  # Of the polarity, as 1 or -1: 0 unless the size changes.
         ("edge_variance", np.float64),  # Of the distance from the outline.
