@@ -80,7 +80,7 @@ def test_a_replay_gives_what_the_tracker_gave(eye):
 
 def test_fitting_mends_a_sluggish_filter(eye):
     replay, start = Replay(eye.events, eye.truth, MODEL), INITIAL | {"smoothing": [-6, -6, -8]}
-    fitted = fit_filter([replay], 12, start)
+    fitted = fit_filter([replay], 25, start)
     assert replay.loss(to_vector(fitted)) < replay.loss(to_vector(start)) - 0.2
 
 

@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 PAIRS = 24
 """Of opposite variants in each step, each pair on a sequence of its own."""
 _MOST_EVENTS = 400_000  # Of a sequence, so that the busiest do not take all the time.
-_SPREAD, _RATE, _PULL = 0.3, 0.08, 0.002  # The last keeps parameters near where they began.
+_SPREAD, _RATE, _PULL = 0.3, 0.04, 0.004  # The last keeps parameters near where they began.
 
 
 class Replay:
