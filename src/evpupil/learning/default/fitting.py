@@ -27,7 +27,7 @@ from evpupil.tracking.default.denoise import denoised
 from evpupil.tracking.default.fusion import conclude
 from evpupil.tracking.default.loop import ROW_VALUES, advance
 from evpupil.tracking.default.parameters import INITIAL, PARAMETERS, from_vector, to_vector
-from evpupil.tracking.default.tracker import Filter
+from evpupil.tracking.default.tracker import Filter, Inference
 from evpupil.tracking.methods import Setup
 from evpupil.tracking.models import Model
 
@@ -50,8 +50,8 @@ class Replay:
         self._events = events = denoised(events)
         start_us = int(events.t_us[0])
         run = Filter(Setup(events.width, events.height, model, 1000, None), start_us)
-        self._fresh, steps = run.states.copy(), []
-        run.log = steps
+        self._fresh = run.states.copy()
+        steps = run.log = list[Inference]()
         t_us, values = run.run(events, np.ones(len(events), bool))
         self._ticks = len(t_us)
         self._measurements = np.array([step.measurement for step in steps])
@@ -133,7 +133,7 @@ def _replay(
         (np.empty(ticks, np.int64), np.empty((ticks, ROW_VALUES))),
         np.ones(len(x), np.bool_),
     )
-    states[0].budget, taken, written = np.inf, np.int64(0), np.int64(0)
+    states[0].budget, taken, written = np.inf, 0, 0
     for i in range(len(steps) + 1):
         stop = int(steps[i, 0]) if i < len(steps) else len(x)
         packet = t_us[:stop], x, y, polarity

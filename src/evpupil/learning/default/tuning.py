@@ -39,7 +39,7 @@ class Tuner:
         self._model, self._parent = PupilNet(), PupilNet().eval()
         inherit(self._model, parent)
         load_weights(self._parent, parent)
-        self._parent.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._parent.to(memory_format=torch.channels_last)
         self._rig_share, self._settings = rig_share, replace(settings, start_from=None)
 
     def fit(self, index: pd.DataFrame, epochs: int, checkpoint: Path) -> None:

@@ -59,7 +59,7 @@ class Filter:
         parameters = to_vector(setup.model.metadata.get("filter", INITIAL))
         state["parameters"], state["period_us"] = parameters.view(PARAMETERS), 1e6 / setup.rate_hz
         state["start_us"] = start_us
-        self._history = tuple(np.zeros(SPAN, kind) for kind in (np.uint16, np.uint16, np.uint8))
+        self._history = np.zeros(SPAN, "u2"), np.zeros(SPAN, "u2"), np.zeros(SPAN, "u1")
         self._rows = np.empty(_ROWS_AT_ONCE, np.int64), np.empty((_ROWS_AT_ONCE, loop.ROW_VALUES))
         self.skip_to(start_us)
 
