@@ -201,6 +201,7 @@ def _outcome(stream: TrackStream, output: Path, states: dict[str, Counter[str]])
             warnings.append(
                 f"{each.name}: {label}confidence is under {_LOW_CONFIDENCE} for "
                 f"{counts['unsure'] / found:.0%} of the pupils, so the track may be poor; look at "
-                "it with `evpupil video`, and check the focus and the infrared light"
+                "it with `evpupil video`, and check the focus and the infrared light. "
+                "`evpupil adapt` fits the tracker to a rig that it does not suit"
             )
     return Outcome(summary, warnings)
