@@ -16,7 +16,7 @@ def test_it_takes_the_training_participants_and_refuses_a_worse_model(project, t
         write_events(path := tmp_path / "rig" / name / "eye.parquet", events)
         labels = truth.loc[~truth["blink"], ["t_us", "x_px", "y_px"]][500::20]
         labels.to_csv(path.with_suffix(".labels.csv"), index=False)
-    ruinous = {"epochs": 1, "epoch_samples": 48, "batch_size": 8, "learning_rate": 0.03}
+    ruinous = {"epochs": 1, "epoch_samples": 48, "batch_size": 8, "learning_rate": 0.004}
     amounts = {"clips": 1, "sequences": 1, "filter_steps": 0, "training": ruinous | {"threads": 1}}
     outcome = project.run("adapt", own_data=str(tmp_path / "rig"), adaptation=amounts)
     assert outcome.code == 1 and "no model was written" in outcome.text

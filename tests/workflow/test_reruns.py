@@ -62,7 +62,7 @@ RERUNS = {
     "clips": RETRAINED | {"simulate_clips"},
     "default_model": RETRAINED,
     "default_filter": FILTER,
-    "adaptation": set(),  # Its target is no part of the report.
+    "adaptation": REPORT,  # Which only lists it among the settings.
     "gaze_simulation": ANGELOPOULOS | {"simulate_angelopoulos"},
     **dict.fromkeys(["event_frames", "blink_box", "gaze_targets"], EVENT_FRAMES),
     **dict.fromkeys(["cnn_lstm", "across_users", "within_user"], CNN_LSTM),
@@ -192,7 +192,7 @@ def change(path):
 
 GAZE_SCORES = {"score_blinks", "score_gaze", "score_saccades", "score_tobii"}
 UNUSED = (
-    "cli/*.py plots/*.py io/events/live.py io/events/packets.py io/tracks/lsl.py "
+    "cli/*.py plots/*.py io/events/live.py io/tracks/lsl.py "
     "io/events/aedat4.py io/events/evt.py io/events/hdf5.py datasets/ini30.py datasets/three_et.py"
 )
 
