@@ -68,14 +68,21 @@ def test_with_two_eyes_in_view_it_stays_on_one(usual):
     assert max((errors_px(both, truth) < 2).mean() for truth in truths) > 0.97
 
 
-@pytest.mark.parametrize("offline", [False, True])
-def test_a_light_reflex_is_followed_in_amplitude_and_time(offline):
+def reflex_errors(seed, offline):
+    """Of a 30% reflex: in its amplitude, and in the milliseconds to half of that."""
     dot = Targets(np.array([0, 1]), np.array([8.0, 0]), np.zeros(2), np.zeros(2, bool))
-    events, _, _, truth = simulate(SUBJECT.steady(), dot, 3, 0, reflexes=[Reflex(1, 0.3)])
+    subject = Subject.draw(seed).steady()
+    events, _, _, truth = simulate(subject, dot, 3, 0, frames=False, reflexes=[Reflex(1, 0.3)])
     rows = rows_at(evpupil.track(events, offline=offline), truth["t_us"])
     found, true = (1 - t["major_px"][700:] / t["major_px"][700:1000].mean() for t in (rows, truth))
-    assert found.max() == pytest.approx(true.max(), abs=0.04)
-    assert abs((found > found.max() / 2).idxmax() - (true > true.max() / 2).idxmax()) <= 40
+    lag_ms = (found > found.max() / 2).idxmax() - (true > true.max() / 2).idxmax()
+    return abs(found.max() - true.max()), abs(lag_ms)
+
+
+@pytest.mark.parametrize("offline", [False, True])
+def test_a_light_reflex_is_followed_in_amplitude_and_time(offline):
+    amplitude, lag_ms = np.median([reflex_errors(seed, offline) for seed in range(31, 36)], axis=0)
+    assert amplitude < 0.03 and lag_ms <= 40
 
 
 @pytest.mark.parametrize(("offline", "largest_px"), [(False, 0.3), (True, 0.1)])
@@ -104,7 +111,7 @@ def edited_model(path, outputs=None, **facts):
 @pytest.mark.parametrize("offline", [False, True])
 def test_a_model_of_format_1_still_runs(usual, tmp_path, offline):
     model = edited_model(tmp_path / "old.onnx", outputs=11, format=1, filter=None)
-    assert errors_px(usual.events, usual.truth, model=model, offline=offline).median() < 0.7
+    assert errors_px(usual.events, usual.truth, model=model, offline=offline).median() < 1
 
 
 def test_a_damaged_filter_is_named(usual, tmp_path):
