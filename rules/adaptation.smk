@@ -1,13 +1,6 @@
 # The default tracker, adapted to the rig of `own_data`.
 
 
-def own_participants(wildcards):
-    """Those who are held out of the run's trainings are held out of this one too."""
-    if "own_data" not in RECORDINGS:
-        sys.exit("Error: the target `adapt` needs recordings. Add --config own_data=FOLDER.")
-    return INVENTORY.users["own_data"]["train"]
-
-
 rule adapt:
     """Do what `evpupil adapt` does. It fails if the model would be worse than its parent."""
     output:

@@ -147,6 +147,20 @@ def shipped_samples(wildcards):
     return [*CLIPS, SAMPLED["e_track"]]
 
 
+def recipe(dataset):
+    """The settings that shape a dataset's samples."""
+    keys = ["seed", "split", "donut", *([] if dataset in SLICED else ["samples", "labels"])]
+    window = {"window_events": config["sits"]["window_events"]}  # No sample depends on the decay.
+    return {"users": INVENTORY.users[dataset], "sits": window} | {key: config[key] for key in keys}
+
+
+def own_participants(wildcards):
+    """Those who are held out of the run's trainings are held out of this one too."""
+    if "own_data" not in RECORDINGS:
+        sys.exit("Error: the target `adapt` needs recordings. Add --config own_data=FOLDER.")
+    return INVENTORY.users["own_data"]["train"]
+
+
 onstart:
     if workflow.local_exec:
         machine.check_gpu(

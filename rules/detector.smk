@@ -25,13 +25,6 @@ rule donuts:
         "../workflow_scripts/donuts.py"
 
 
-def recipe(dataset):
-    """The settings that shape a dataset's samples."""
-    keys = ["seed", "split", "donut", *([] if dataset in SLICED else ["samples", "labels"])]
-    window = {"window_events": config["sits"]["window_events"]}  # No sample depends on the decay.
-    return {"users": INVENTORY.users[dataset], "sits": window} | {key: config[key] for key in keys}
-
-
 for dataset, folder in SAMPLED.items():
     recorded = [] if dataset in SLICED else [dataset]
 
