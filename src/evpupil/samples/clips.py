@@ -104,7 +104,7 @@ def _clip(
     # Moments are drawn as the tracker infers: by the square root of the event rate.
     odds = np.sqrt(np.diff(stops, prepend=0) + 1.0) * (stops >= 100)
     count = min(WINDOWS, int(np.count_nonzero(odds)))
-    chosen = np.sort(rng.choice(len(truth), count, False, odds / odds.sum())) if count else []
+    chosen: Any = np.sort(rng.choice(len(truth), count, False, odds / odds.sum())) if count else []
     rows = truth[["t_us", *Ellipse._fields, "visible"]].assign(
         **about,
         # A lid that merely hangs low hides the pupil too, but leaves the eye open.

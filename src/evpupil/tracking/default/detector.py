@@ -106,7 +106,7 @@ class DefaultDetector:
         turn = complex(math.cos(roi.roll), math.sin(roi.roll))
         place = complex(*roi[:2]) + roi.cell_px * complex(x, y) * turn
         stretch, level = complex(stretch_cos, stretch_sin) * turn**2, complex(*roll) * turn
-        return Measurement(
+        fields = (
             place.real,
             place.imag,
             size + math.log(roi.cell_px),
@@ -120,3 +120,4 @@ class DefaultDetector:
             level.real,
             level.imag,
         )
+        return Measurement._make(fields)
