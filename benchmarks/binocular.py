@@ -18,6 +18,7 @@ from evpupil.simulation.binocular import simulate_both
 from evpupil.simulation.movements import Slip
 from evpupil.simulation.subject import Subject
 from evpupil.simulation.targets import Targets
+from evpupil.tracks import rows_at
 
 USERS, SEED = 24, 7000
 SCREEN = evpupil.Screen(1920, 1080, 531, 299, 600)
@@ -53,7 +54,9 @@ def score(seed: int) -> dict[str, float]:
         frames=False,
         slips=[Slip(t_us[DRIFT.start] / 1e6 + 0.15, slip_mm.real, slip_mm.imag)],
     )
-    tracks = (evpupil.track(eye.events, offline=True).set_index("t_us") for eye in eyes)
+    ticks_us = np.arange(2000, t_us[-1], 1000)  # Each eye's own start at its first event.
+    tracks = (rows_at(evpupil.track(eye.events, offline=True), ticks_us) for eye in eyes)
+    tracks = (rows.assign(t_us=ticks_us).set_index("t_us") for rows in tracks)
     named = [rows.add_prefix(f"{eye}_") for eye, rows in zip(EYES, tracks, strict=True)]
     track = pd.concat(named, axis=1, join="inner").reset_index()
 
